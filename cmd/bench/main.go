@@ -4,7 +4,7 @@
 // and prints the ratios. The counts of both are checked, so neither can win by
 // doing less. Its times hold only for an idle machine. From the repository's root:
 //
-//	go run ./cmd/bench [-rounds 3] [-scale 1] [day mutator run drain lag scale proxy faults expose]
+//	go run ./cmd/bench [-rounds 3] [-scale 1] [day mutator run drain lag scale proxy faults expose hunt compare]
 package main
 
 import (
@@ -34,6 +34,8 @@ var comparisons = []struct {
 	{"proxy", (*benchmark).proxy},
 	{"faults", (*benchmark).faults},
 	{"expose", (*benchmark).expose},
+	{"hunt", (*benchmark).hunt},
+	{"compare", (*benchmark).compare},
 }
 
 func main() {
