@@ -14,7 +14,7 @@ func whyUnexplained(l *loss) text {
 	switch next := l.truth.Next(l.op.ID, l.op.Version); {
 	case l.corrupt != nil:
 		wrong := cmp.Or(l.wrongValues(l.op.ID, l.op.Version), l.wrongColumns())
-		return say("; its event arrived at @ with the wrong "+plain(wrong), l.corrupt.At)
+		return say("; its event arrived with the wrong " + plain(wrong))
 	case l.Poll != nil && l.evidence.ReadsTable: // this and the next: a run saved before the fate skipped existed
 		return say("; the poll at @ could see it, and did not return it", l.Poll.At)
 	case l.evidence.ReadsTable && l.pollAfterCommit() != nil:

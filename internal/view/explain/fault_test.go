@@ -133,7 +133,7 @@ steps:
 	} {
 		run := audit(t, inventing(phantom), script)
 		story := told(t, run, explain.Question{})
-		if e := run.Result.Example; e == nil || e.Fate != change.NoFate || !strings.Contains(e.Story, "it delivered") {
+		if e := run.Result.Example; e == nil || e.Fate != change.NoFate || !strings.Contains(e.Story, "It delivered") {
 			t.Errorf("the example of %+v is %+v", phantom, e)
 		}
 		text.WriteString(story)

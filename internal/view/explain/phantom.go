@@ -59,7 +59,7 @@ func describePhantom(run *saved.Run, p *tally.Phantom) string {
 // tellPhantom returns an example with no Fate, as only a change has one.
 func tellPhantom(run *saved.Run, capture string, p *tally.Phantom) result.Example {
 	e := result.Example{Capture: capture, Row: run.Row(phantomRow(p).ID)}
-	story := say("At @ it delivered "+plain(describePhantom(run, p)), p.Event.At)
+	story := say("It delivered " + plain(describePhantom(run, p)))
 	switch {
 	case p.Was == tally.RolledBack && p.Op != nil:
 		if p.Op.ID == phantomRow(p).ID {

@@ -164,7 +164,8 @@ func (t *timeline) addCapture(l *loss, outcome Outcome) {
 	switch {
 	case l.corrupt != nil:
 		what := say("an event arrives with the wrong " + plain(l.wrongColumns()))
-		deciding = t.add(l.name, Arrival, l.corrupt.At, what)
+		deciding = t.add(l.name, Arrival, max(l.corrupt.At, l.op.Ended), what)
+		deciding.Untimed = l.evidence.WallClock && !l.truth.Live // the scripted clock does not time a stream
 	case l.Gap != nil:
 		deciding = t.addGap(l)
 	case l.Reading != nil && outcome.Fate.Lost():
