@@ -3,8 +3,8 @@ CREATE TYPE mood AS ENUM ('sad', 'so-so', 'glad');
 CREATE DOMAIN percentage AS numeric(5,2) CHECK (VALUE BETWEEN 0 AND 100);
 
 CREATE TABLE types (
-    -- Past 2^53, where a double no longer tells neighbours apart.
-    id         bigint PRIMARY KEY CHECK (id > 9007199254740992),
+    -- Past 2^53, where a double no longer tells neighbours apart. The lab's marker rows stay below zero.
+    id         bigint PRIMARY KEY CHECK (id > 9007199254740992 OR id < 0),
     n          integer NOT NULL,
     small      smallint,
     big        bigint,

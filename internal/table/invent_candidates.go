@@ -118,12 +118,16 @@ func (s *search) uniqueCandidates(c *choice) (list []formula) {
 	if values.size == 0 {
 		return nil
 	}
-	if slices.Contains(numberTypes, c.Type.Name) {
-		list = append(list, numberHole)
-	}
 	from := func(top int64) formula { return compose(`($id + CASE WHEN $id < 0 THEN $1 ELSE 0 END)`, top+1) }
-	list = append(list, compose(values.template, from(min(values.size, 2*billion))))
-	return append(list, s.patterns(c, from(min(values.size/4*3, 100_000_000)))...)
+	list = []formula{compose(values.template, from(min(values.size, 2*billion)))}
+	patterns := s.patterns(c, from(min(values.size/4*3, 100_000_000)))
+	if slices.Contains(numberTypes, c.Type.Name) {
+		list = slices.Insert(list, 0, numberHole)
+		for _, pattern := range patterns { // small markers get through a pipeline that rounds large keys
+			list = append(list, compose(`CASE WHEN $id < 0 THEN $id ELSE $1 END`, pattern))
+		}
+	}
+	return append(list, patterns...)
 }
 
 var constant = regexp.MustCompile(`'((?:[^']|'')*)'|\b(\d+(?:\.\d+)?)\b`)

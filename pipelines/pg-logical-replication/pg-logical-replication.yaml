@@ -8,3 +8,4 @@ install:
 command: [node, "${LAB_TOOL}/print-events.js", "${LAB_SLOT}"]
 plugin: wal2json
 events: wal2json
+any_table: true
