@@ -3,6 +3,7 @@
 package pipeline_test
 
 import (
+	"errors"
 	"os"
 	"regexp"
 	"strings"
@@ -52,6 +53,15 @@ func TestASubscriptionMeetsFaults(t *testing.T) {
 		t.Parallel()
 		server, p := subscription(t)
 		wantVerdict(t, "refused")(performYAML(t, server, slotIsDropped, p))
+	})
+	t.Run("a column that it lacks", func(t *testing.T) {
+		t.Parallel()
+		server, p := subscription(t)
+		const source = "rows: 2\nsteps: [{at: 1s, op: sql, sql: ALTER TABLE items ADD note text}, " +
+			"{at: 2s, op: update, id: 1}]"
+		if _, err := performYAML(t, server, source, p); !errors.Is(err, pipeline.ErrKeepsFailing) {
+			t.Errorf("got %v, want %v", err, pipeline.ErrKeepsFailing)
+		}
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -90,6 +91,7 @@ type readingLog struct {
 type readingEntry struct {
 	change.Reading
 	seen  *proxy.Reading
+	began time.Time
 	ended bool
 }
 
@@ -100,7 +102,7 @@ func (e *readingEntry) real() bool { return e.seen.Accepted() && e.Slot != 0 }
 func (l *readingLog) begin(ctx context.Context, seen *proxy.Reading) {
 	a := l.audit
 	p, _ := a.inbox.status()
-	entry := &readingEntry{seen: seen}
+	entry := &readingEntry{seen: seen, began: time.Now()}
 	entry.Reading = change.Reading{At: p.now, Fault: int(a.struck.Load()), NewSlot: seen.NewSlot, From: seen.From}
 	l.end()
 	l.mu.Lock()
@@ -165,6 +167,21 @@ func (l *readingLog) since(fault int) (accepted, refused int) {
 		}
 	}
 	return accepted, refused
+}
+
+// retries counts the latest streams that began after a time, with the slot at one and the same position.
+func (l *readingLog) retries(after time.Time) (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range slices.Backward(l.entries) {
+		isQuery := e.seen.Slot == ""
+		if isQuery || e.began.Before(after) || e.Slot != l.entries[len(l.entries)-1].Slot {
+			break
+		} else if e.real() {
+			n++
+		}
+	}
+	return n
 }
 
 // evidence returns the real readings.

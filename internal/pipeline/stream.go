@@ -38,6 +38,12 @@ var (
 	errRefused = fault.Missed("the pipeline had stopped, as its slot was lost")
 )
 
+// ErrKeepsFailing is for a pipeline that never exits, but starts over whenever it fails, as a subscription does.
+var ErrKeepsFailing = errors.New("the pipeline kept failing")
+
+// A few retries explain a timeout. After this many the lab does not wait for it.
+const fewRetries, mostRetries = 3, 100
+
 // openStream starts the pipeline, and returns once it is reading the table, or is held half-way through its copy.
 func openStream(ctx context.Context, a *audit) (capture.Capture, error) {
 	c := &stream{audit: a, markerStamp: a.env.Start, starting: true}
@@ -185,13 +191,18 @@ func (c *stream) await(ctx context.Context, goal string, done func(progress) (bo
 		if yes, err := done(p); yes || err != nil {
 			return yes, err
 		}
-		switch limit := c.timeout(c.starting); {
+		limit := c.timeout(c.starting)
+		timedOut := time.Since(p.lastNewAt) > limit
+		switch retries := c.readings.retries(p.lastNewAt); {
 		case c.refuses(exit):
 			c.supervisor.stop()
 			return false, errRefused
 		case ended:
 			return false, endedBefore(goal, exit)
-		case time.Since(p.lastNewAt) > limit:
+		case retries >= mostRetries, timedOut && retries >= fewRetries:
+			return false, fmt.Errorf("%w before it %s: again and again it began to read at the same position, "+
+				"and delivered nothing\nTry: its log, or for a subscription the server's", ErrKeepsFailing, goal)
+		case timedOut:
 			return false, timeoutError(fmt.Sprintf("the pipeline delivered nothing new for %s before it %s",
 				humanize.Duration(limit), goal))
 		case time.Since(askedAt) > 2*askEvery:

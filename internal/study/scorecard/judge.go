@@ -10,6 +10,7 @@ import (
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/view/wording"
@@ -38,7 +39,7 @@ func judgeError(t result.Trial, err error) result.Trial {
 		return notApplicable(t, result.NoStage)
 	}
 	t.Verdict, t.Cause = result.Unknown, result.NoScore
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
+	if _, exited := errors.AsType[*exec.ExitError](err); exited || errors.Is(err, pipeline.ErrKeepsFailing) {
 		t.Verdict, t.Cause = result.Refused, result.Exited
 	}
 	first, rest, _ := strings.Cut(captureName.ReplaceAllString(err.Error(), ""), "\n")
