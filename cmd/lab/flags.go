@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/view/textview"
@@ -16,6 +17,7 @@ import (
 // scenarioFlags change a scenario from the command line.
 type scenarioFlags struct {
 	every                     []string
+	cursor, lookback, delay   string
 	duration, deletes         string
 	rows, operations, writers int
 	seed                      uint32
@@ -45,6 +47,7 @@ func (f *scenarioFlags) overrides(cmd *cobra.Command) (scenario.Overrides, error
 	o := scenario.Overrides{
 		Rows: given(cmd, "rows", &f.rows), Operations: given(cmd, "operations", &f.operations),
 		Seed: given(cmd, "seed", &f.seed), Writers: given(cmd, "writers", &f.writers), Live: f.live,
+		Cursor: change.Cursor(f.cursor),
 	}
 	var err error
 	if o.Every, err = input.ParseIntervals(strings.Join(f.every, ",")); err != nil {
@@ -57,12 +60,14 @@ func (f *scenarioFlags) overrides(cmd *cobra.Command) (scenario.Overrides, error
 		}
 		o.Deletes = &deletes
 	}
-	if cmd.Flags().Changed("duration") {
-		duration, err := parseDuration("duration", f.duration)
-		if err != nil {
-			return o, err
-		}
-		o.Duration = &duration
+	if o.Duration, err = givenDuration(cmd, "duration", f.duration); err != nil {
+		return o, err
+	}
+	if o.Lookback, err = givenDuration(cmd, "lookback", f.lookback); err != nil {
+		return o, err
+	}
+	if o.Delay, err = givenDuration(cmd, "delay", f.delay); err != nil {
+		return o, err
 	}
 	return o, f.overrideTables(cmd, &o)
 }
@@ -96,6 +101,14 @@ func given[T any](cmd *cobra.Command, flag string, value *T) *T {
 		return value
 	}
 	return nil
+}
+
+func givenDuration(cmd *cobra.Command, flag, text string) (*time.Duration, error) {
+	if !cmd.Flags().Changed(flag) {
+		return nil, nil
+	}
+	d, err := parseDuration(flag, text)
+	return &d, err
 }
 
 func parseDuration(flag, text string) (time.Duration, error) {

@@ -36,6 +36,7 @@ saved, for lab explain, lab changes and lab report.`,
   lab run late-commit
   lab run --every 10s,1m,1h --operations 100000 --deletes 0.2
   lab run ops.csv --format json
+  lab run ops.csv --every 5m --lookback 2m
   lab run --live
   lab run --dsn postgres://me@localhost/scratch --keep`,
 		Args:              cobra.MaximumNArgs(1),
@@ -56,6 +57,10 @@ saved, for lab explain, lab changes and lab report.`,
 	}
 	cmd.Flags().StringSliceVar(&flags.every, "every", nil,
 		"poll at these `intervals`, such as 1m,5m,1h, beside the log")
+	cmd.Flags().StringVar(&flags.lookback, "lookback", "", "have each poller reread this `time` below its cursor")
+	cmd.Flags().StringVar(&flags.delay, "delay", "", "have each poller leave the stamps of this last `time` for later")
+	cmd.Flags().StringVar(&flags.cursor, "cursor", "",
+		"give each poller this `cursor`: timestamp, inclusive, keyset, clock, xmin or id")
 	flags.add(cmd)
 	runner.add(cmd)
 	return cmd

@@ -21,6 +21,8 @@ type Settings struct {
 	// its own clock is ahead.
 	Cursor                change.Cursor `json:"cursor,omitempty"`
 	Lookback, Delay, Skew time.Duration `json:"-"`
+	// ExtraPolls are the times, in order, at which it polls besides those of Every.
+	ExtraPolls []time.Duration `json:"-"`
 	// Page is the most rows that a query returns, or 0 for all.
 	Page int `json:"page,omitempty"`
 	// Query is the user's own SQL, and Timeout how long it may run.
@@ -56,13 +58,14 @@ func (s *Settings) Interrupted() bool { return len(s.Outages)+len(s.Crashes) > 0
 // settingsJSON adds the times, which JSON spells in seconds.
 type settingsJSON struct {
 	untimed
-	Every     change.Seconds   `json:"every_seconds,omitempty"`
-	Crashes   []change.Seconds `json:"crashes_seconds,omitempty"`
-	Lookback  change.Seconds   `json:"lookback_seconds,omitempty"`
-	Delay     change.Seconds   `json:"delay_seconds,omitempty"`
-	Skew      change.Seconds   `json:"skew_seconds,omitempty"`
-	SinkDelay change.Seconds   `json:"sink_delay_seconds,omitempty"`
-	Retention change.Seconds   `json:"retention_seconds,omitempty"`
+	Every      change.Seconds   `json:"every_seconds,omitempty"`
+	Crashes    []change.Seconds `json:"crashes_seconds,omitempty"`
+	ExtraPolls []change.Seconds `json:"extra_polls_seconds,omitempty"`
+	Lookback   change.Seconds   `json:"lookback_seconds,omitempty"`
+	Delay      change.Seconds   `json:"delay_seconds,omitempty"`
+	Skew       change.Seconds   `json:"skew_seconds,omitempty"`
+	SinkDelay  change.Seconds   `json:"sink_delay_seconds,omitempty"`
+	Retention  change.Seconds   `json:"retention_seconds,omitempty"`
 }
 
 type untimed Settings
@@ -71,11 +74,8 @@ type untimed Settings
 func (s Settings) MarshalJSON() ([]byte, error) {
 	type seconds = change.Seconds
 	spelled := settingsJSON{
-		untimed(s), seconds(s.Every), nil,
+		untimed(s), seconds(s.Every), convert[seconds](s.Crashes), convert[seconds](s.ExtraPolls),
 		seconds(s.Lookback), seconds(s.Delay), seconds(s.Skew), seconds(s.SinkDelay), seconds(s.Retention),
-	}
-	for _, at := range s.Crashes {
-		spelled.Crashes = append(spelled.Crashes, seconds(at))
 	}
 	return json.Marshal(spelled)
 }
@@ -88,10 +88,15 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 	s.Every, s.Lookback = time.Duration(spelled.Every), time.Duration(spelled.Lookback)
 	s.Delay, s.Skew = time.Duration(spelled.Delay), time.Duration(spelled.Skew)
 	s.SinkDelay, s.Retention = time.Duration(spelled.SinkDelay), time.Duration(spelled.Retention)
-	for _, at := range spelled.Crashes {
-		s.Crashes = append(s.Crashes, time.Duration(at))
-	}
+	s.Crashes, s.ExtraPolls = convert[time.Duration](spelled.Crashes), convert[time.Duration](spelled.ExtraPolls)
 	return err
+}
+
+func convert[To, From ~int64](times []From) (converted []To) {
+	for _, at := range times {
+		converted = append(converted, To(at))
+	}
+	return converted
 }
 
 type outageJSON struct {

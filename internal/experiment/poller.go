@@ -26,7 +26,8 @@ type schedule struct {
 	every time.Duration
 	// tick is the time of the next poll. The last poll is the first at or after end.
 	tick, end time.Duration
-	// crashes and outages are those still to come, and downUntil is the end of the latest outage to begin.
+	// extra polls, crashes and outages are those still to come, and downUntil is the end of the latest outage to begin.
+	extra     []time.Duration
 	crashes   []time.Duration
 	outages   []capture.Outage
 	downUntil time.Duration
@@ -37,7 +38,8 @@ type schedule struct {
 // newSchedule puts the last poll after the script, the poller's delay, and its crashes and outages.
 func newSchedule(c capture.Settings, duration time.Duration, idles bool) schedule {
 	s := schedule{
-		every: c.Every, tick: c.Every, end: duration + c.Delay, crashes: c.Crashes, outages: c.Outages, idles: idles,
+		every: c.Every, tick: c.Every, end: duration + c.Delay,
+		extra: c.ExtraPolls, crashes: c.Crashes, outages: c.Outages, idles: idles,
 	}
 	for _, at := range c.Crashes {
 		s.end = max(s.end, at)
@@ -50,6 +52,9 @@ func newSchedule(c capture.Settings, duration time.Duration, idles bool) schedul
 
 func (s *schedule) next() time.Duration {
 	at := s.tick
+	if len(s.extra) > 0 {
+		at = min(at, s.extra[0])
+	}
 	if len(s.crashes) > 0 {
 		at = min(at, s.crashes[0])
 	}
@@ -71,6 +76,9 @@ func (s *schedule) pop() action {
 			s.tick = max(s.tick, (s.downUntil + s.every - 1).Truncate(s.every))
 		}
 		return stop
+	case len(s.extra) > 0 && s.extra[0] == at:
+		s.extra = s.extra[1:]
+		return poll
 	case at >= s.end:
 		s.tick = never
 		return lastPoll

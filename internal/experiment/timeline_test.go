@@ -22,6 +22,7 @@ func TestSchedule(t *testing.T) {
 		{capture.Settings{}, false, "poll@10 poll@20 last@30"},
 		{capture.Settings{Delay: 1}, false, "poll@10 poll@20 poll@30 last@40"},
 		{capture.Settings{Crashes: crashes}, false, "poll@10 crash@20 poll@20 poll@30 crash@31 last@40"},
+		{capture.Settings{ExtraPolls: []time.Duration{0, 15}}, false, "poll@0 poll@10 poll@15 poll@20 last@30"},
 		{capture.Settings{Outages: outage}, false, "stop@10 last@30"},
 		{capture.Settings{Outages: outage}, true, "stop@10 idle@10 idle@20 last@30"},
 		{capture.Settings{Outages: []capture.Outage{{From: 5, To: 20}}}, false, "stop@5 poll@20 last@30"},

@@ -206,5 +206,8 @@ func countPolls(c *capture.Settings, p *input.Problems, n *input.Node, duration 
 	for _, at := range c.Crashes {
 		tooLate("crashes", "crash", at)
 	}
+	for _, at := range c.ExtraPolls {
+		tooLate("extra_polls", "extra poll", at)
+	}
 	return int64(last / c.Every)
 }

@@ -41,6 +41,9 @@ func captureField(c *capture.Settings) input.Field {
 		input.Duration("delay", &c.Delay, 0, input.MaxTime),
 		input.Duration("skew", &c.Skew, -input.MaxTime, input.MaxTime),
 		input.Integer("page", &c.Page, 1, script.MaxRows+script.MaxOperations),
+		input.List("extra_polls", &c.ExtraPolls, maxInterruptions, func(at *time.Duration) input.Field {
+			return input.Duration("an extra poll", at, 0, input.MaxTime).Required()
+		}),
 		input.Text("query", &c.Query),
 		input.Duration("timeout", &c.Timeout, time.Millisecond, input.Day),
 		input.Choice("confirm", &c.Confirm,
@@ -65,7 +68,7 @@ func captureField(c *capture.Settings) input.Field {
 
 // The keys that belong to one method.
 var (
-	pollKeys = []string{"cursor", "lookback", "delay", "skew", "page", "query", "timeout"}
+	pollKeys = []string{"cursor", "lookback", "delay", "skew", "page", "extra_polls", "query", "timeout"}
 	walKeys  = []string{"confirm", "mistake", "sink_delay", "change_table", "retention"}
 )
 
@@ -92,7 +95,8 @@ func checkCaptureKeys(c *capture.Settings, p *input.Problems, n *input.Node) {
 	refuse(poll && query, "does not go with query: your SQL decides what is read",
 		"cursor", "page", "lookback", "delay", "skew")
 	refuse(poll && !query, "is for a poller with its own query", "timeout")
-	stampless := c.Cursor == change.CursorXmin || c.Cursor == change.CursorID
+	refuse(poll && c.Outages != nil, "does not go with outages", "extra_polls")
+	stampless := !readsStamps(c.Cursor)
 	refuse(poll && stampless, "does not go with cursor "+string(c.Cursor)+", which reads no stamp",
 		"lookback", "delay", "skew")
 	refuse(poll && !query && !stampless && c.Cursor != change.CursorClock && c.Delay == 0,
@@ -102,8 +106,11 @@ func checkCaptureKeys(c *capture.Settings, p *input.Problems, n *input.Node) {
 	refuse(wal && c.ChangeTable, "does not go with change_table, whose consumer makes none", "mistake")
 }
 
+func readsStamps(c change.Cursor) bool { return c != change.CursorXmin && c != change.CursorID }
+
 func checkInterruptions(c *capture.Settings, p *input.Problems, n *input.Node) {
 	slices.SortFunc(c.Outages, func(a, b capture.Outage) int { return cmp.Compare(a.From, b.From) })
+	slices.Sort(c.ExtraPolls)
 	slices.Sort(c.Crashes)
 	c.Crashes = slices.Compact(c.Crashes)
 	for i, o := range c.Outages {

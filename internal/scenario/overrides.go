@@ -1,11 +1,13 @@
 package scenario
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/cdclab/cdclab/internal/capture"
+	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
@@ -19,6 +21,9 @@ type Overrides struct {
 	Every []time.Duration
 	// Captures replaces the captures.
 	Captures []capture.Settings
+	// Cursor, Lookback and Delay are set in each poller that reads by stamp, after Every.
+	Cursor          change.Cursor
+	Lookback, Delay *time.Duration
 	// Pipeline replaces the captures and the expectations, whatever Every and Captures say.
 	Pipeline *pipeline.Pipeline
 
@@ -107,6 +112,12 @@ func (s *Scenario) overrideCaptures(p *input.Problems, root *input.Node, o Overr
 		}
 		captures = DefaultCaptures(o.Every...)
 	}
+	if o.Cursor != "" || o.Lookback != nil || o.Delay != nil {
+		if len(captures) == 0 {
+			captures = s.Captures
+		}
+		captures = o.tunePollers(p, slices.Clone(captures))
+	}
 	if len(captures) > 0 {
 		root.Drop("captures")
 		capturesField(&s.Captures).Read(p, writeCaptures(captures))
@@ -114,6 +125,21 @@ func (s *Scenario) overrideCaptures(p *input.Problems, root *input.Node, o Overr
 	if p.Count() == 0 {
 		s.completeCaptures(p, nil)
 	}
+}
+
+func (o *Overrides) tunePollers(p *input.Problems, captures []capture.Settings) []capture.Settings {
+	found := false
+	for i := range captures {
+		if c := &captures[i]; c.Method == change.MethodPoll && c.Query == "" && readsStamps(c.Cursor) {
+			found, c.Cursor = true, cmp.Or(o.Cursor, c.Cursor)
+			c.Lookback, c.Delay = *cmp.Or(o.Lookback, &c.Lookback), *cmp.Or(o.Delay, &c.Delay)
+		}
+	}
+	if !found {
+		p.Add(0, "cursor, lookback and delay are for a poller that reads by stamp, and this scenario has none").
+			Try = "adding --every 1m"
+	}
+	return captures
 }
 
 // overrider sets the fields of one mapping. It has none for an absent workload.

@@ -50,6 +50,7 @@ func Settings(s capture.Settings) string {
 	parts := Phrases{how}
 	parts.AddIf(s.Lookback > 0, "lookback "+humanize.Duration(s.Lookback))
 	parts.AddIf(s.Delay > 0, "delay "+humanize.Duration(s.Delay))
+	parts.AddCount(int64(len(s.ExtraPolls)), "extra poll")
 	parts.AddIf(s.Page > 0, "pages of "+humanize.Count(s.Page))
 	parts.AddIf(s.Skew > 0, "clock "+humanize.Duration(s.Skew)+" fast")
 	parts.AddIf(s.Skew < 0, "clock "+humanize.Duration(-s.Skew)+" slow")
