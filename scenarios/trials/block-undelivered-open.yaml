@@ -3,8 +3,8 @@ rows: 30
 steps:
   - {at: 10s, txn: old, op: update, id: 1..2}
   - {at: 20s, op: update, id: 3}
-  - {at: 1m40s, op: update, id: 4}
-  - {at: 2m10s, txn: old, op: commit}
-  - {at: 4m, op: update, id: 10}
+  - {at: 1m10s, op: update, id: 4}
+  - {at: 1m20s, txn: old, op: commit}
+  - {at: 2m10s, op: update, id: 10}
 faults:
-  - {at: 1m30s, fault: block, when: undelivered, for: 90s}
+  - {at: 1m5s, fault: block, when: undelivered, for: 1m}

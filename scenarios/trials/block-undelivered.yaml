@@ -2,15 +2,15 @@ about: Its output is blocked with a change in hand.
 rows: 100
 steps:
   - {at: 10s, op: update, id: 1}
-  - {at: 1m40s, op: update, id: 2}
-  - {at: 2m10s, op: update, id: 8}
-  - {at: 2m20s, op: insert, id: 101}
-  - {at: 2m25s, op: update, id: 21..100}
-  - {at: 2m30s, op: update, id: 12}
-  - {at: 2m31s, op: update, id: 13}
-  - {at: 2m32s, op: update, id: 14}
-  - {at: 2m33s, op: update, id: 15}
-  - {at: 2m34s, op: update, id: 16}
-  - {at: 4m, op: update, id: 9}
+  - {at: 1m10s, op: update, id: 2}
+  - {at: 1m20s, op: update, id: 8}
+  - {at: 1m25s, op: insert, id: 101}
+  - {at: 1m30s, op: update, id: 21..100}
+  - {at: 1m31s, op: update, id: 12}
+  - {at: 1m32s, op: update, id: 13}
+  - {at: 1m33s, op: update, id: 14}
+  - {at: 1m34s, op: update, id: 15}
+  - {at: 1m35s, op: update, id: 16}
+  - {at: 2m10s, op: update, id: 9}
 faults:
-  - {at: 1m30s, fault: block, when: undelivered, for: 90s}
+  - {at: 1m5s, fault: block, when: undelivered, for: 1m}

@@ -1,9 +1,9 @@
 about: The server fails over when it has caught up, while an older transaction is open.
 rows: 30
 steps:
-  - {at: 10s, txn: old, op: update, id: 1..2}
-  - {at: 20s, op: update, id: 3}
-  - {at: 2m10s, txn: old, op: commit}
-  - {at: 4m, op: update, id: 10}
+  - {at: 5s, txn: old, op: update, id: 1..2}
+  - {at: 10s, op: update, id: 3}
+  - {at: 20s, txn: old, op: commit}
+  - {at: 30s, op: update, id: 10}
 faults:
-  - {at: 1m30s, fault: failover}
+  - {at: 15s, fault: failover}

@@ -2,8 +2,8 @@ about: Its connections hang when it has caught up.
 rows: 20
 steps:
   - {at: 10s, op: update, id: 1}
-  - {at: 2m10s, op: update, id: 8}
-  - {at: 2m20s, op: insert, id: 101}
-  - {at: 4m, op: update, id: 9}
+  - {at: 30s, op: update, id: 8}
+  - {at: 35s, op: insert, id: 101}
+  - {at: 1m10s, op: update, id: 9}
 faults:
-  - {at: 1m30s, fault: hang, for: 90s}
+  - {at: 20s, fault: hang, for: 45s}

@@ -2,10 +2,10 @@ about: Its connections hang half-way through a transaction.
 rows: 20
 steps:
   - {at: 10s, op: update, id: 1}
-  - {at: 1m40s, txn: a, op: update, id: 2..7}
-  - {at: 1m40s, txn: a, op: commit}
-  - {at: 2m10s, op: update, id: 8}
-  - {at: 2m20s, op: insert, id: 101}
-  - {at: 4m, op: update, id: 9}
+  - {at: 1m10s, txn: a, op: update, id: 2..7}
+  - {at: 1m10s, txn: a, op: commit}
+  - {at: 1m20s, op: update, id: 8}
+  - {at: 1m25s, op: insert, id: 101}
+  - {at: 2m10s, op: update, id: 9}
 faults:
-  - {at: 1m30s, fault: hang, when: mid_transaction, for: 90s}
+  - {at: 1m5s, fault: hang, when: mid_transaction, for: 1m}

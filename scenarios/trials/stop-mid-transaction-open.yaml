@@ -3,9 +3,9 @@ rows: 30
 steps:
   - {at: 10s, txn: old, op: update, id: 1..2}
   - {at: 20s, op: update, id: 3}
-  - {at: 1m40s, txn: a, op: update, id: 4..9}
-  - {at: 1m40s, txn: a, op: commit}
-  - {at: 2m10s, txn: old, op: commit}
-  - {at: 4m, op: update, id: 10}
+  - {at: 1m10s, txn: a, op: update, id: 4..9}
+  - {at: 1m10s, txn: a, op: commit}
+  - {at: 1m20s, txn: old, op: commit}
+  - {at: 1m50s, op: update, id: 10}
 faults:
-  - {at: 1m30s, fault: stop, when: mid_transaction}
+  - {at: 1m5s, fault: stop, when: mid_transaction}
