@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/jackc/pglogrepl"
@@ -9,11 +10,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const queueSize = 4
+const queueSize, batchSize = 4, 5000
 
 // transaction is a commit's events, and where it ends in the log. One with no events only moves the position on.
 type transaction struct {
-	lines   []byte
+	events  []event
 	end     pglogrepl.LSN
 	lastRow pglogrepl.LSN
 }
@@ -33,6 +34,8 @@ type consumer struct {
 	// received is the end of the last whole transaction, and printed that of the last one written out.
 	received pglogrepl.LSN
 	printed  atomic.Uint64
+	// confirmNow tells the server of a position without waiting for its turn.
+	confirmNow func(pglogrepl.LSN) error
 }
 
 func newConsumer() *consumer {
@@ -81,6 +84,17 @@ func (c *consumer) take(position pglogrepl.LSN, data []byte) error {
 	add := func(xid, relationID uint32, op string, before, after *pglogrepl.TupleData) {
 		r := c.relations[relationID]
 		e := event{op, source{r.Namespace, r.RelationName}, rowOf(r, before), rowOf(r, after)}
+		if on("ignore-schema") {
+			e.Source.Schema = ""
+		}
+		if op == "u" && on("forget-old-key") {
+			e.Before = nil
+		}
+		if op == "u" && on("merge-over-insert") && c.open != nil && len(e.After) < len(r.Columns) {
+			c.open.events = slices.DeleteFunc(c.open.events, func(earlier event) bool {
+				return earlier.Op == "c" && earlier.Source == e.Source && sameKey(r, earlier.After, e.After)
+			})
+		}
 		if top := c.streams.current; top != 0 {
 			c.streams.changes[top] = append(c.streams.changes[top], streamedChange{xid, position, e})
 		} else {
@@ -127,11 +141,16 @@ func (c *consumer) take(position pglogrepl.LSN, data []byte) error {
 // add appends an event to the open transaction.
 func (c *consumer) add(position pglogrepl.LSN, e event) {
 	if c.open.lastRow = position; !c.skipping && position > c.skipUpTo {
-		c.open.lines = append(c.open.lines, e.line()...)
+		c.open.events = append(c.open.events, e)
 	}
 }
 
 func (c *consumer) commit(end pglogrepl.LSN) {
+	if on("deletes-first") {
+		isDelete := func(e event) bool { return e.Op == "d" }
+		deletes := slices.DeleteFunc(slices.Clone(c.open.events), func(e event) bool { return !isDelete(e) })
+		c.open.events = append(deletes, slices.DeleteFunc(c.open.events, isDelete)...)
+	}
 	c.open.end = end
 	c.hand(*c.open)
 	c.open = nil
@@ -160,11 +179,15 @@ func (c *consumer) print(t transaction) {
 	if on("checkpoint-first") {
 		save("checkpoint", t.end.String())
 	}
-	write(t.lines)
-	if on("checkpoint") && t.lines != nil {
+	for batch := range slices.Chunk(t.events, batchSize) {
+		if write(batch...); len(batch) == batchSize && on("confirm-mid-transaction") {
+			must(c.confirmNow(t.end))
+		}
+	}
+	if on("checkpoint") && t.events != nil {
 		save("checkpoint", t.end.String())
 	}
-	if on("skip-by-row-lsn") && t.lines != nil {
+	if on("skip-by-row-lsn") && t.events != nil {
 		save("last-row", t.lastRow.String())
 	}
 	c.printed.Store(max(c.printed.Load(), uint64(t.end)))

@@ -37,6 +37,7 @@ func (c *consumer) stream(ctx context.Context, conn *pgconn.PgConn) error {
 	arguments := []string{"proto_version '2'", "streaming 'on'", "publication_names '" + publication + "'"}
 	err = pglogrepl.StartReplication(ctx, conn, slot, from, pglogrepl.StartReplicationOptions{PluginArgs: arguments})
 	s := &session{consumer: c, conn: conn}
+	c.confirmNow = s.confirm
 	for err == nil {
 		err = s.readUntil(ctx, time.Now().Add(confirmEvery()))
 		position := c.safePosition()

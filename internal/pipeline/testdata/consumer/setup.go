@@ -22,6 +22,11 @@ func setUp(ctx context.Context, conn *pgx.Conn, replication *pgconn.PgConn) erro
 			return err
 		}
 	}
+	if on("null-as-default") {
+		if err := readDefaults(ctx, conn); err != nil {
+			return err
+		}
+	}
 	replacesSlot := on("new-slot") || on("temporary-slot") || on("copy-after-lost-slot")
 	switch {
 	case exists && on("slot-means-copied"):
@@ -67,6 +72,19 @@ func publishPartitions(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
+func readDefaults(ctx context.Context, conn *pgx.Conn) error {
+	rows, _ := conn.Query(ctx, `
+		SELECT attname::text, btrim(split_part(pg_get_expr(adbin, adrelid), '::', 1), '''')
+		FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+		WHERE adrelid = ANY ($1::text[]::regclass[]) AND adbin::text LIKE '{CONST%'`, tables)
+	var column, value string
+	_, err := pgx.ForEachRow(rows, []any{&column, &value}, func() error {
+		defaults[column] = []byte(value)
+		return nil
+	})
+	return err
+}
+
 // makeSlot returns the name of a snapshot that sees all that the slot will not send.
 func makeSlot(ctx context.Context, replication *pgconn.PgConn) (string, error) {
 	options := pglogrepl.CreateReplicationSlotOptions{SnapshotAction: "EXPORT_SNAPSHOT"}
@@ -81,7 +99,7 @@ func makeSlot(ctx context.Context, replication *pgconn.PgConn) (string, error) {
 func copyTables(ctx context.Context, conn *pgx.Conn, snapshot string) error {
 	if recall("copying") != "" && !on("copy-over-old-rows") {
 		for _, table := range tables {
-			write(event{Op: "t", Source: source{Table: table}}.line())
+			write(event{Op: "t", Source: source{Table: table}})
 		}
 	}
 	save("copying", "yes")
@@ -95,6 +113,9 @@ func copyTables(ctx context.Context, conn *pgx.Conn, snapshot string) error {
 			}
 		}
 		return forEachTable(func(table string) error {
+			if on("stop-at-empty-page") {
+				return copyHeapPages(ctx, conn, table)
+			}
 			_, _, err := copyRows(ctx, conn, table, "")
 			return err
 		})
@@ -137,15 +158,29 @@ func copyPages(ctx context.Context, conn *pgx.Conn, table string) error {
 	}
 }
 
+// copyHeapPages reads as many pages as the planner knows of, and then goes on until one has no rows.
+func copyHeapPages(ctx context.Context, conn *pgx.Conn, table string) error {
+	var known int
+	err := conn.QueryRow(ctx, `SELECT relpages FROM pg_class WHERE oid = $1::regclass`, table).Scan(&known)
+	for page, count := 0, 1; err == nil && (page <= known || count > 0); page++ {
+		count, _, err = copyRows(ctx, conn, table, fmt.Sprintf("WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)'", page, page+1))
+	}
+	return err
+}
+
 func copyRows(ctx context.Context, conn *pgx.Conn, table, clauses string) (count int, last row, _ error) {
 	rows, _ := conn.Query(ctx, "SELECT * FROM "+table+" "+clauses, pgx.QueryExecModeSimpleProtocol)
 	defer rows.Close()
 	for ; rows.Next(); count++ {
 		last = row{}
 		for i, column := range rows.FieldDescriptions() {
-			last.set(column.Name, column.DataTypeOID, rows.RawValues()[i])
+			text := rows.RawValues()[i]
+			if on("julian-snapshot") {
+				text = throughJulian(column.DataTypeOID, text)
+			}
+			last.set(column.Name, column.DataTypeOID, text)
 		}
-		write(event{Op: "r", Source: source{Table: table}, After: last}.line())
+		write(event{Op: "r", Source: source{Table: table}, After: last})
 	}
 	return count, last, rows.Err()
 }

@@ -29,7 +29,7 @@ func (s *streams) start(m *pglogrepl.StreamStartMessageV2) {
 
 // abort forgets a transaction, or the part of it since a savepoint.
 func (s *streams) abort(m *pglogrepl.StreamAbortMessageV2) {
-	if m.SubXid == m.Xid {
+	if m.SubXid == m.Xid || on("abort-whole-stream") {
 		delete(s.changes, m.Xid)
 		return
 	}
