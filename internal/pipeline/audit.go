@@ -172,6 +172,8 @@ func (a *audit) decode(r io.Reader) error {
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: %w", errCutShort, err)
+	case errors.Is(err, eventformat.ErrNoSchema):
+		return InputError{fmt.Errorf("read the pipeline's events: %w%s", err, a.transcript.quote(line.Text))}
 	}
 	return InputError{fmt.Errorf("read the pipeline's events as %s: %s%s"+
 		"\nTry: another --events format, or send what is no event to standard error",

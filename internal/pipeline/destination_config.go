@@ -38,7 +38,11 @@ func (a *audit) destinationNames() (names []string) {
 		return a.Destination.Tables
 	}
 	for _, watched := range a.env.Tables.Tables() {
-		names = append(names, watched.Name)
+		name := watched.Name
+		if a.env.Tables.Shares(name) {
+			name = watched.SQL
+		}
+		names = append(names, name)
 	}
 	return names
 }

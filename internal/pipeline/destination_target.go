@@ -38,18 +38,19 @@ func (s *session) targets(ctx context.Context) (targets []*target, err error) {
 		return []*target{t}, err
 	}
 	var names []string
+	destinations := s.audit.destinationNames()
 	for i, w := range watched {
-		t := &target{name: w.Name, Source: compare.OfTable(w)}
-		if i < len(given.Tables) {
-			t.name = given.Tables[i]
+		t := &target{Source: compare.OfTable(w)}
+		if i < len(destinations) {
+			t.name = destinations[i]
 		}
 		t.belongTo(w, false)
 		targets, names = append(targets, t), append(names, w.SQL)
 	}
-	if len(given.Tables) > 0 && len(given.Tables) != len(watched) {
+	if len(destinations) != len(watched) {
 		return nil, InputError{fmt.Errorf("the lab watches %s, and that takes as many destinations, not %d"+
 			"\nTry: a --destination for each in that order, --table for those to watch, or --source-query",
-			humanize.List(names), len(given.Tables))}
+			humanize.List(names), len(destinations))}
 	}
 	return targets, nil
 }

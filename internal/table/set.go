@@ -96,6 +96,17 @@ func (s *Set) Tables() []*Table {
 	return s.tables
 }
 
+// Shares reports whether several tables have that name, each in a schema of its own.
+func (s *Set) Shares(name string) bool {
+	count := 0
+	for _, t := range s.Tables() {
+		if t.Name == name {
+			count++
+		}
+	}
+	return count > 1
+}
+
 // Shapes returns every description that a table has had, the oldest first. An event may be in any of them.
 func (s *Set) Shapes(table int) []*Table {
 	s.mu.RLock()

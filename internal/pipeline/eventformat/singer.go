@@ -79,7 +79,8 @@ func (d *Decoder) activate(t *target, version int64) {
 func (d *Decoder) streamTable(stream string) *target {
 	t, _ := d.lookUp(func(schema, name string) bool {
 		rest, named := strings.CutSuffix(stream, name)
-		return named && (rest == "" || strings.HasSuffix(strings.TrimRight(rest, "-._"), schema))
+		return named && (rest == "" && !d.Tables.Shares(name) ||
+			strings.HasSuffix(strings.TrimRight(rest, "-._"), schema))
 	})
 	return t
 }

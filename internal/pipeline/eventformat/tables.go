@@ -41,11 +41,17 @@ func (d *Decoder) lookUp(named func(schema, name string) bool) (_ *target, parti
 
 var errNoTable = errors.New(`it names no table, and the run has several: add one, such as "table": "orders"`)
 
+// ErrNoSchema is for an event that could be of either of two tables.
+var ErrNoSchema = errors.New(`it names no schema, and two tables have that name: add one, as in "east.orders"`)
+
 // find returns the table of a change, or counts it and returns nil if that is none of the run's. A pipeline may
 // leave out the schema, or give it as part of the name. With one table, it may leave out both.
 func (d *Decoder) find(schema, name []byte) (t *target, _ error) {
 	if len(name) == 0 && len(d.targets) > 1 {
 		return nil, errNoTable
+	}
+	if len(schema) == 0 && d.Tables.Shares(string(name)) {
+		return nil, ErrNoSchema
 	}
 	t, d.partition = d.lookUp(func(s, n string) bool {
 		return (len(schema) == 0 || string(schema) == s) &&

@@ -10,6 +10,7 @@ import (
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/pipeline/eventformat"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
@@ -37,6 +38,11 @@ func judgeError(t result.Trial, err error) result.Trial {
 	if errors.Is(err, pg.ErrNotDisposable) {
 		t.Command = ""
 		return notApplicable(t, result.NoStage)
+	}
+	if errors.Is(err, eventformat.ErrNoSchema) {
+		t = notApplicable(t, result.NoAnyTable)
+		t.Why = "Its events name no schema, so those of two tables with one name cannot be told apart."
+		return t
 	}
 	t.Verdict, t.Cause = result.Unknown, result.NoScore
 	if _, exited := errors.AsType[*exec.ExitError](err); exited || errors.Is(err, pipeline.ErrKeepsFailing) {
