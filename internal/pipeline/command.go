@@ -268,8 +268,8 @@ func (c *command) holdOutput() bool {
 	return out != nil && out.hold()
 }
 
-func (c *command) releaseOutput() {
+func (c *command) releaseOutput(enough func() bool) {
 	if out := c.output.Load(); out != nil {
-		out.release()
+		out.releaseUntil(enough)
 	}
 }

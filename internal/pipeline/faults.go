@@ -115,9 +115,39 @@ func (a *audit) bringToMoment(ctx context.Context, attempt *fault.Attempt) error
 		}
 	}
 	// A pipeline that confirms the commit now has made its mistake. Any other gets its time to do so.
-	_, err := a.awaitConfirmed(ctx, commit.LSN+1, a.patience())
-	if err == nil && attempt.When == fault.MidTransaction && !a.proxy.Status().Holding {
+	confirmed, err := a.awaitConfirmed(ctx, commit.LSN+1, a.patience())
+	switch {
+	case err != nil:
+	case attempt.When == fault.MidTransaction && !a.proxy.Status().Holding:
 		return cmp.Or(a.holdNextChange(ctx), fault.ErrNotYet)
+	case attempt.When == fault.Undelivered && !confirmed && commit.Changes > keptBack:
+		return a.letMostOut(ctx, commit)
+	}
+	return err
+}
+
+// keptBack is more events than a pipe and its reader's buffer have room for.
+const keptBack = 2000
+
+// letMostOut lets a log consumer deliver all but the end of a large commit. One that delivers in batches may confirm
+// the whole commit with the first of them.
+func (a *audit) letMostOut(ctx context.Context, commit fault.Commit) error {
+	if a.destination != nil || !a.readings.any() {
+		return nil
+	}
+	a.inbox.restartTimeout()
+	before, _ := a.inbox.status()
+	enough := func() bool {
+		p, _ := a.inbox.status()
+		return p.events-before.events >= int64(commit.Changes-keptBack)
+	}
+	a.program.releaseOutput(enough)
+	err := wait.Until(ctx, checkEvery, func() (bool, error) {
+		p, _ := a.inbox.status()
+		return enough() || time.Since(p.lastNewAt) > time.Second+a.patience(), nil
+	})
+	if err == nil {
+		_, err = a.awaitConfirmed(ctx, commit.LSN+1, a.patience())
 	}
 	return err
 }
@@ -154,7 +184,7 @@ func (a *audit) releaseOutput() {
 	if held := a.outputHeld.Swap(false); held && a.destination != nil {
 		a.destination.unlock()
 	} else if held {
-		a.program.releaseOutput()
+		a.program.releaseOutput(nil)
 	}
 }
 

@@ -18,10 +18,24 @@ type output struct {
 	held    atomic.Bool
 	// padded says that the pipe has been filled up with NULs, which no event holds.
 	padded bool
+	limit  limit
+}
+
+// limit holds a pipeline again once enough has come out of it.
+type limit struct{ enough atomic.Pointer[func() bool] }
+
+// set takes nil for no limit.
+func (l *limit) set(enough func() bool) { l.enough.Store(&enough) }
+
+func (l *limit) wait() {
+	for enough := l.enough.Load(); enough != nil && *enough != nil && (*enough)(); enough = l.enough.Load() {
+		time.Sleep(checkEvery)
+	}
 }
 
 func (o *output) Read(p []byte) (int, error) {
 	for {
+		o.limit.wait()
 		o.reading.Lock()
 		n, err := o.pipe.Read(p)
 		if o.padded {
@@ -48,7 +62,10 @@ func (o *output) hold() bool {
 	return o.held.Load()
 }
 
-func (o *output) release() {
+func (o *output) release() { o.releaseUntil(nil) }
+
+func (o *output) releaseUntil(enough func() bool) {
+	o.limit.set(enough)
 	if o.held.Swap(false) {
 		o.reading.Unlock()
 	}

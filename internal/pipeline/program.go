@@ -19,7 +19,8 @@ type program interface {
 	reap() error
 	// holdOutput reports whether the program will now stand still at its next event, until releaseOutput.
 	holdOutput() bool
-	releaseOutput()
+	// releaseOutput lets it go on: until enough has come out, or with nil for good.
+	releaseOutput(enough func() bool)
 	close()
 }
 
@@ -31,6 +32,7 @@ type goCode struct {
 	// delivering is locked for the length of a hold.
 	delivering sync.RWMutex
 	held       atomic.Bool
+	limit      limit
 	cancel     atomic.Pointer[context.CancelCauseFunc]
 }
 
@@ -41,6 +43,7 @@ func (c *goCode) run(ctx context.Context, source Source) error {
 	defer cancel(nil)
 	c.cancel.Store(&cancel)
 	return c.f(ctx, source, func(e change.Event) error {
+		c.limit.wait()
 		c.delivering.RLock()
 		defer c.delivering.RUnlock()
 		if errors.Is(context.Cause(ctx), errKilled) {
@@ -65,7 +68,8 @@ func (c *goCode) holdOutput() bool {
 	return true
 }
 
-func (c *goCode) releaseOutput() {
+func (c *goCode) releaseOutput(enough func() bool) {
+	c.limit.set(enough)
 	if c.held.Swap(false) {
 		c.delivering.Unlock()
 	}
