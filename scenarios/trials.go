@@ -15,7 +15,7 @@ type Group struct {
 
 // Scorecard lists the trials of lab scorecard.
 var Scorecard = []Group{
-	{"quiet", "A quiet day", []string{"basics", "busy-table", "rollback", "savepoint"}},
+	{"quiet", "A quiet day", []string{"basics", "busy-table", "rollback", "savepoint", "rewritten-rows"}},
 	{"polling", "Polling hazards", []string{
 		"overwrite", "hard-delete", "soft-delete", "short-lived-row", "late-commit", "long-transaction",
 		"tie", "page-tie", "bulk-update", "null-stamp", "slow-clock",
@@ -26,7 +26,7 @@ var Scorecard = []Group{
 	}},
 	{"large", "Large values and transactions", []string{
 		"large-values", "unchanged-toast", "unchanged-toast-full",
-		"streamed-commit", "streamed-abort", "streamed-savepoint",
+		"streamed-commit", "streamed-abort", "streamed-savepoint", "large-undelivered",
 	}},
 	{"snapshots", "Snapshots", []string{
 		"first-copy", "snapshot-updates", "snapshot-deletes", "snapshot-open-transaction", "snapshot-again",
@@ -37,7 +37,7 @@ var Scorecard = []Group{
 	{"pipeline-faults", "Faults of the pipeline", atEachMoment("kill", "stop", "cut", "hang", "block")},
 	{"server-faults", "Faults of the server", atEachMoment("restart", "crash", "drop-slot", "failover")},
 	{"tables", "Other tables", []string{
-		"table-types", "table-uuid-key", "table-composite-key", "table-partitions", "table-shop",
+		"table-types", "table-uuid-key", "table-composite-key", "table-partitions", "table-shop", "table-same-name",
 		"changed-columns", "moved-row", "attached-partition", "cascade",
 	}},
 }

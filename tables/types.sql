@@ -16,7 +16,7 @@ CREATE TABLE types (
     flag       boolean,
     label      text,
     code       char(3),
-    name       varchar(40),
+    name       varchar(40) DEFAULT 'unnamed', -- which must not take the place of a NULL
     mood       mood,
     token      uuid,
     bytes      bytea,

@@ -1,5 +1,6 @@
 about: Every common type, with its edge values.
 schema: types
-rows: 50
+rows: 150
 duration: 10m
-workload: {operations: 300, deletes: 0, inserts: 0.2}
+# Most initial rows are left alone, so that a copy ends with values from the snapshot as well as from the log.
+workload: {operations: 300, deletes: 0, inserts: 0.2, hot: {rows: 50, share: 1}}

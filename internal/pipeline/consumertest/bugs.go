@@ -51,9 +51,27 @@ var TableBugs = []Bug{
 	{"deliver-aborted-stream", "", "phantoms", abortStream},
 }
 
+// ReportedBugs lists those taken from the public reports in docs/failures.md. They have no Scenario but a trial of the
+// scorecard, and Cause is the one that it gives.
+var ReportedBugs = []Bug{
+	{Name: "confirm-mid-transaction", Cause: "acked_early"}, // with the first batch of its events
+	{Name: "abort-whole-stream", Cause: "dropped"},          // at a rollback to a savepoint
+	{Name: "forget-old-key", Cause: "ghost"},
+	{Name: "deletes-first", Cause: "reordered"},
+	{Name: "merge-over-insert", Cause: "dropped"}, // an update that leaves out a large value
+	{Name: "ignore-schema", Cause: "phantoms"},    // so a table gets its namesake's changes too
+	{Name: "null-as-default", Cause: "corrupt"},
+	{Name: "bigint-through-float", Cause: "corrupt"},
+	{Name: "julian-snapshot", Beside: "snapshot", Cause: "corrupt"},
+	{Name: "stop-at-empty-page", Beside: "snapshot", Cause: "snapshot_gap"},
+}
+
+// AllBugs has every list's.
+var AllBugs = slices.Concat(Bugs, TableBugs, ReportedBugs)
+
 // Find returns the bug of that name.
 func Find(name string) (_ Bug, found bool) {
-	for _, bug := range slices.Concat(Bugs, TableBugs) {
+	for _, bug := range AllBugs {
 		if bug.Name == name {
 			return bug, true
 		}

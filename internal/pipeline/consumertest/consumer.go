@@ -31,7 +31,7 @@ var build = sync.OnceValues(func() (path string, _ error) {
 	return path, nil
 })
 
-// Pipeline returns the consumer that Sound, Bugs or TableBugs lists under name. It has no Settle, as it keeps the
+// Pipeline returns the consumer that Sound or AllBugs lists under name. It has no Settle, as it keeps the
 // log's order.
 func Pipeline(name string) (pipeline.Pipeline, error) {
 	switches, sound := Sound[name]

@@ -53,6 +53,17 @@ var catches = map[string]string{
 	"columns-by-place":       "drop-column",
 	"list-partitions":        "attached-partition",
 	"deliver-aborted-stream": "streamed-abort",
+
+	"confirm-mid-transaction": "large-undelivered",
+	"abort-whole-stream":      "streamed-savepoint",
+	"forget-old-key":          "key-change",
+	"deletes-first":           "rewritten-rows",
+	"merge-over-insert":       "unchanged-toast",
+	"ignore-schema":           "table-same-name",
+	"null-as-default":         "table-types",
+	"bigint-through-float":    "huge-keys",
+	"julian-snapshot":         "table-types",
+	"stop-at-empty-page":      "snapshot-again",
 }
 
 // audit runs a trial on a throwaway of its own.
@@ -90,7 +101,7 @@ func score(t *testing.T, p *pipeline.Pipeline, only ...string) *result.ScoredPip
 }
 
 func TestEveryPlantedBugFails(t *testing.T) {
-	for _, bug := range slices.Concat(consumertest.Bugs, consumertest.TableBugs) {
+	for _, bug := range consumertest.AllBugs {
 		t.Run(bug.Name, func(t *testing.T) {
 			catch, only := catches[bug.Name], "*"
 			if !*cross {
@@ -129,5 +140,22 @@ func TestASoundConsumerNeverFails(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTablesOfOneNameAreKeptApart(t *testing.T) {
+	const trial = "table-same-name"
+	subscription, err := pipeline.Builtin("subscription")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := score(t, subscription, trial).Trial(trial); got.Verdict != result.Pass {
+		t.Errorf("a subscription: %s (%s): %s", got.Verdict, got.Cause, got.Why)
+	}
+	schemaless := consumer(t, "sound")
+	schemaless.Command = []string{"sh", "-c", `"$0" | while read -r line; do
+		printf '%s\n' "${line%%\"schema\":*}\"table\":${line#*\"table\":}"; done`, schemaless.Command[0]}
+	if got := score(t, schemaless, trial).Trial(trial); got.Verdict != result.NotApplicable {
+		t.Errorf("events with no schema: %s (%s): %s", got.Verdict, got.Cause, got.Why)
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/jackc/pglogrepl"
@@ -84,9 +85,6 @@ func (c *consumer) take(position pglogrepl.LSN, data []byte) error {
 	add := func(xid, relationID uint32, op string, before, after *pglogrepl.TupleData) {
 		r := c.relations[relationID]
 		e := event{op, source{r.Namespace, r.RelationName}, rowOf(r, before), rowOf(r, after)}
-		if on("ignore-schema") {
-			e.Source.Schema = ""
-		}
 		if op == "u" && on("forget-old-key") {
 			e.Before = nil
 		}
@@ -142,6 +140,12 @@ func (c *consumer) take(position pglogrepl.LSN, data []byte) error {
 func (c *consumer) add(position pglogrepl.LSN, e event) {
 	if c.open.lastRow = position; !c.skipping && position > c.skipUpTo {
 		c.open.events = append(c.open.events, e)
+		for _, table := range tables {
+			schema, name, _ := strings.Cut(table, ".")
+			if name == e.Source.Table && schema != e.Source.Schema && on("ignore-schema") {
+				c.open.events = append(c.open.events, event{e.Op, source{schema, name}, e.Before, e.After})
+			}
+		}
 	}
 }
 

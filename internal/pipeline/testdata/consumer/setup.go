@@ -76,7 +76,7 @@ func readDefaults(ctx context.Context, conn *pgx.Conn) error {
 	rows, _ := conn.Query(ctx, `
 		SELECT attname::text, btrim(split_part(pg_get_expr(adbin, adrelid), '::', 1), '''')
 		FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
-		WHERE adrelid = ANY ($1::text[]::regclass[]) AND adbin::text LIKE '{CONST%'`, tables)
+		WHERE adrelid = ANY ($1::text[]::regclass[]) AND pg_get_expr(adbin, adrelid) NOT LIKE '%(%'`, tables)
 	var column, value string
 	_, err := pgx.ForEachRow(rows, []any{&column, &value}, func() error {
 		defaults[column] = []byte(value)
