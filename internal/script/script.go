@@ -48,18 +48,39 @@ func (s *Script) Statement(step Step) string {
 	return strings.ReplaceAll(s.Statements[step.To], FirstTable, s.Tables.names()[0])
 }
 
-// Texts spells the script as a file has it: the initial stamps first, and a range as one step.
+// Texts spells the script as a file has it, with the initial stamps first.
 func (s *Script) Texts() iter.Seq[Text] {
 	return func(yield func(Text) bool) {
 		for _, steps := range [][]Step{s.Stamps, s.Steps} {
-			for i := 0; i < len(steps); i++ {
-				step := steps[i]
-				for step.Continues = false; i+1 < len(steps) && steps[i+1].Continues; i++ {
-					step.Continues, step.To = true, steps[i+1].ID
-				}
+			for step := range Folded(steps) {
 				if !yield(s.spell(step)) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// Folded gives steps as they are written. A range is one step that Continues, from ID to To, and has no transaction
+// if it is all that its own does. Steps that are folded already stay as they are.
+func Folded(steps []Step) iter.Seq[Step] {
+	return func(yield func(Step) bool) {
+		var begun int32
+		for i := 0; i < len(steps); i++ {
+			step := steps[i]
+			step.Continues = step.Continues && step.To != 0
+			for ; i+1 < len(steps) && steps[i+1].Continues && steps[i+1].To == 0; i++ {
+				step.Continues, step.To = true, steps[i+1].ID
+			}
+			if step.Txn > begun {
+				begun = step.Txn
+				if step.Continues && i+1 < len(steps) && steps[i+1] == (Step{At: step.At, Op: change.Commit, Txn: begun}) {
+					step.Txn = 0
+					i++
+				}
+			}
+			if !yield(step) {
+				return
 			}
 		}
 	}

@@ -1,0 +1,186 @@
+package hunt
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cdclab/cdclab/internal/pipeline"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/result"
+)
+
+// reruns is how often the smallest scenario is audited again. One that fails in all but one of them is steady.
+const reruns = 5
+
+// shrinker looks for smaller plans that fail with one cause.
+type shrinker struct {
+	*Hunt
+	cause string
+	// A plan is taken if it fails needed times in so many tries. Hasty tries do not wait for a stream to settle.
+	needed, tries int
+	hasty         bool
+	// seen has the YAML of each plan that has been taken, or turned down.
+	seen sync.Map
+}
+
+// shrinkAndReport first shrinks in haste, with one try for each plan. If what that ends with is not steady, it starts
+// again with ordinary audits: a steady failure must then stay steady, and a rare one gets more chances.
+func (h *Hunt) shrinkAndReport(ctx context.Context, found *failure) error {
+	cause := h.Known.news(&found.verdict)[0]
+	h.tell("Run %d: %s Shrinking %s.", found.number, found.verdict.Why, found.size())
+	limited, cancel := context.WithTimeout(ctx, h.ShrinkFor)
+	defer cancel()
+
+	// Whoever has raised Settle, or has a destination that must hold still, needs all of it.
+	hasty := h.Pipeline.Settle <= pipeline.DefaultSettle && !h.Pipeline.HasDestination()
+	s := &shrinker{Hunt: h, cause: cause, needed: 1, tries: 1, hasty: hasty}
+	best, err := s.shrink(limited, found)
+	cutShort := limited.Err() != nil
+	again := s.rerun(ctx, best)
+	if err == nil && !again.steady() && best != found && ctx.Err() == nil {
+		s = &shrinker{Hunt: h, cause: cause, needed: 1, tries: 3}
+		h.tell("That failed again in %d of %d runs. Shrinking with more care.", again.failed, again.runs)
+		if first := s.rerun(ctx, found); first.steady() && limited.Err() == nil || again.failed == 0 {
+			if best, again = found, first; first.steady() {
+				s.needed = s.tries
+			}
+		}
+		var smaller *failure
+		if smaller, err = s.shrink(limited, best); smaller != best {
+			best, again = smaller, s.rerun(ctx, smaller)
+		}
+		cutShort = limited.Err() != nil
+	}
+	return cmp.Or(err, h.reportFailure(found, cmp.Or(again.last, best), again, cutShort))
+}
+
+func (h *Hunt) reportFailure(found, best *failure, again rerun, cutShort bool) error {
+	best = new(*best)
+	best.plan = best.with(func(p *plan) { p.Name = "found" })
+	s, err := best.check()
+	if err != nil {
+		return err
+	}
+	text, err := s.YAML()
+	h.report.Found = best.verdict.Verdict == result.Fail
+	h.report.Steps, h.report.Faults = len(best.steps), len(best.Faults)
+	h.report.Finding = &result.Finding{
+		Cause: best.verdict.Cause, Why: best.verdict.Why, Story: best.verdict.Story, Remedy: best.verdict.Remedy,
+		Faults: best.verdict.Faults, Run: best.verdict.Run, Number: found.number, CutShort: cutShort,
+		FailedAgain: again.failed, Reruns: again.runs, Scenario: string(text),
+		Accept: cmp.Or(strings.Join(best.telling(), "+"), h.Known.news(&best.verdict)[0]),
+	}
+	return err
+}
+
+func (p *plan) size() string {
+	return humanize.Plural(len(p.steps), "step") + " and " + humanize.Plural(len(p.Faults), "fault")
+}
+
+// shrink makes every pass in turn, until none helps or ctx ends. A pass goes on from where it last succeeded.
+func (s *shrinker) shrink(ctx context.Context, best *failure) (*failure, error) {
+	s.markSeen(best.plan)
+	for before := (*failure)(nil); before != best; {
+		before = best
+		for _, propose := range passes {
+			for from := 0; ; {
+				plans := propose(best)
+				plans = plans[min(from, len(plans)):]
+				// Most tries beside one that succeeds are wasted, so they do not get every job.
+				n, smaller, err := earliest(ctx, max(1, s.Jobs/2), func(n int) bool { return n < len(plans) },
+					func(ctx context.Context, n int) (*failure, error) { return s.try(ctx, plans[n]) })
+				if err != nil {
+					return best, err
+				} else if smaller == nil {
+					break
+				}
+				if s.markSeen(smaller.plan); smaller.size() != best.size() {
+					s.tell("Down to %s.", smaller.size())
+				}
+				best, from = smaller, from+n
+			}
+		}
+	}
+	return best, nil
+}
+
+// key is the same for plans that make the same scenario, and empty for one that makes none.
+func (p *plan) key() string {
+	s, err := p.check()
+	if err != nil {
+		return ""
+	}
+	text, _ := s.YAML() // a case is far below the limits of a file
+	return string(text)
+}
+
+func (s *shrinker) markSeen(p *plan) { s.seen.Store(p.key(), true) }
+
+// try returns the plan's failure, if it is one to take.
+func (s *shrinker) try(ctx context.Context, p *plan) (f *failure, _ error) {
+	key := p.key()
+	if _, seen := s.seen.Load(key); seen || key == "" || s.Known.covers(p) {
+		return nil, nil
+	}
+	for failed, left := 0, s.tries; failed+left >= s.needed; left-- {
+		if failed == s.needed {
+			return f, nil
+		}
+		next, err := s.fails(ctx, p, s.hasty)
+		if err != nil || ctx.Err() != nil {
+			return nil, err
+		} else if next != nil {
+			f = next
+			failed++
+		}
+	}
+	s.seen.Store(key, true)
+	return nil, nil
+}
+
+// fails audits the plan once, and returns its failure if that has the cause.
+func (s *shrinker) fails(ctx context.Context, p *plan, hasty bool) (*failure, error) {
+	checked, err := p.check()
+	if err != nil {
+		return nil, err
+	}
+	if hasty {
+		checked.Pipeline = new(*checked.Pipeline)
+		checked.Pipeline.Settle = 0
+	}
+	a := s.audit(ctx, checked)
+	if a.fatal() != nil || !a.troubled() || !slices.Contains(s.Known.news(&a.verdict), s.cause) {
+		a.discard()
+		return nil, a.fatal()
+	}
+	return s.failureOf(p, a, 0), nil
+}
+
+// rerun is how a plan fared in ordinary audits. Last is one of their failures.
+type rerun struct {
+	runs, failed int
+	last         *failure
+}
+
+func (r rerun) steady() bool { return r.failed >= reruns-1 }
+
+func (s *shrinker) rerun(ctx context.Context, f *failure) (r rerun) {
+	var mu sync.Mutex
+	_, _, _ = earliest(ctx, s.Jobs, func(n int) bool { return n < reruns },
+		func(ctx context.Context, _ int) (*failure, error) {
+			again, err := s.fails(ctx, f.plan, false)
+			mu.Lock()
+			defer mu.Unlock()
+			if again != nil {
+				r.failed, r.last = r.failed+1, again
+			}
+			if again != nil || ctx.Err() == nil {
+				r.runs++
+			}
+			return nil, err
+		})
+	return r
+}

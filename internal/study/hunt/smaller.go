@@ -1,0 +1,241 @@
+package hunt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/fault"
+	"github.com/cdclab/cdclab/internal/scenario"
+	"github.com/cdclab/cdclab/internal/script"
+)
+
+// A pass proposes plans that are simpler than one that failed, the boldest first. They need not be valid.
+type pass func(*failure) []*plan
+
+// passes are in the order of what each saves the later ones.
+var passes = []pass{
+	keepBlamed, dropCases(4), dropCases(2), dropCases(1), dropFaults, dropSettings, dropTransactions,
+	dropSteps(8), dropSteps(4), dropSteps(2), dropSteps(1), simplifySteps, simplifyFaults, renumberRows, tidyTimes,
+}
+
+// removeSteps leaves the end of each transaction, which goes with the last of its other steps.
+func (p *plan) removeSteps(remove func(script.Step) bool) {
+	p.steps = slices.DeleteFunc(p.steps, func(step script.Step) bool { return !step.Ends() && remove(step) })
+}
+
+// removeCases takes out the steps and faults of the cases that match, and the time that they took.
+func (p *plan) removeCases(remove func(n time.Duration) bool) {
+	length := p.caseLength()
+	p.removeSteps(func(step script.Step) bool { return remove(step.At / length) })
+	p.Faults = slices.DeleteFunc(p.Faults, func(f fault.Fault) bool { return remove(f.At / length) })
+	p.retime(func(at time.Duration) (moved time.Duration) {
+		for n := range at/length + 1 {
+			if !remove(n) {
+				moved += min(length, at-n*length)
+			}
+		}
+		return moved
+	})
+}
+
+// keepBlamed guesses that the row of the failure's story is all that matters, or else its case.
+func keepBlamed(f *failure) []*plan {
+	blamed := func(step script.Step) bool { return slices.Contains(f.rowsOf(step), f.row) }
+	cases := f.with(func(p *plan) {
+		p.removeCases(func(n time.Duration) bool {
+			return !slices.ContainsFunc(f.steps, func(s script.Step) bool { return s.At/f.caseLength() == n && blamed(s) })
+		})
+	})
+	row := cases.with(func(p *plan) { p.removeSteps(func(step script.Step) bool { return !blamed(step) }) })
+	return []*plan{row.with(func(p *plan) { p.Faults = nil }), row, cases}
+}
+
+func dropCases(size time.Duration) pass {
+	return func(f *failure) (plans []*plan) {
+		for from := time.Duration(0); from*f.caseLength() <= slices.Max(f.times()); from += size {
+			plans = append(plans, f.with(func(p *plan) {
+				p.removeCases(func(n time.Duration) bool { return from <= n && n < from+size })
+			}))
+		}
+		return plans
+	}
+}
+
+func dropFaults(f *failure) (plans []*plan) {
+	for i := range f.Faults {
+		plans = append(plans, f.with(func(p *plan) { p.Faults = slices.Delete(p.Faults, i, i+1) }))
+	}
+	return plans
+}
+
+// dropSettings keeps the tables and settings that the user gave.
+func dropSettings(f *failure) (plans []*plan) {
+	edits := []func(*plan){
+		func(p *plan) { p.Settings = f.given.Settings },
+		func(p *plan) { p.DefaultIdentity = false },
+		func(p *plan) { p.PayloadBytes = 0 },
+		func(p *plan) { p.SoftDeletes = false },
+		func(p *plan) { p.Precision = 0 },
+		func(p *plan) {
+			if !slices.ContainsFunc(p.Faults, func(f fault.Fault) bool { return f.When == fault.MidSnapshot }) {
+				p.SnapshotUntil = 0
+			}
+		},
+		func(p *plan) {
+			if !f.given.HasSchema() {
+				p.moveToItems()
+			}
+		},
+	}
+	plans = append(plans, f.with(func(p *plan) {
+		for _, edit := range edits {
+			edit(p)
+		}
+	}))
+	for _, edit := range edits {
+		plans = append(plans, f.with(edit))
+	}
+	return plans
+}
+
+func (p *plan) moveToItems() {
+	for i, step := range p.steps {
+		_, p.steps[i].ID = p.split(step.ID)
+		_, p.steps[i].To = p.split(step.To)
+	}
+	p.Schema, p.Tables = scenario.Schema{}, nil
+}
+
+func dropTransactions(f *failure) (plans []*plan) {
+	for _, end := range f.steps {
+		if end.Ends() {
+			plans = append(plans, f.with(func(p *plan) {
+				p.removeSteps(func(step script.Step) bool { return step.Txn == end.Txn })
+			}))
+		}
+	}
+	return plans
+}
+
+func dropSteps(size int) pass {
+	return func(f *failure) (plans []*plan) {
+		for from := 0; from < len(f.steps); from += size {
+			plans = append(plans, f.with(func(p *plan) {
+				ends := slices.DeleteFunc(slices.Clone(f.steps[from:min(from+size, len(f.steps))]),
+					func(step script.Step) bool { return !step.Ends() })
+				p.steps = slices.Replace(p.steps, from, min(from+size, len(f.steps)), ends...)
+			}))
+		}
+		return plans
+	}
+}
+
+// stepEdits make a write plainer, or its range shorter.
+var stepEdits = []func(*script.Step){
+	func(s *script.Step) { s.Txn = 0 },
+	func(s *script.Step) { s.Stamping, s.Shift = script.StampNow, 0 },
+	func(s *script.Step) { s.KeepPayload = false },
+	func(s *script.Step) { cutRange(s, s.ID, s.ID) },
+	func(s *script.Step) { cutRange(s, s.ID, s.ID+(s.To-s.ID)/2) },
+	func(s *script.Step) { cutRange(s, s.To-(s.To-s.ID)/2, s.To) },
+	func(s *script.Step) {
+		if s.Op != change.Insert && s.Op != change.Truncate {
+			if s.Op = change.Update; !s.Continues {
+				s.To = 0
+			}
+		}
+	},
+}
+
+func cutRange(s *script.Step, first, last int64) {
+	if !s.Continues {
+		return
+	}
+	if s.ID, s.To, s.Continues = first, last, first < last; first == last {
+		s.To = 0
+	}
+}
+
+func simplifySteps(f *failure) (plans []*plan) {
+	for i, step := range f.steps {
+		if step.Writes() {
+			for _, edit := range stepEdits {
+				plans = append(plans, f.with(func(p *plan) { edit(&p.steps[i]) }))
+			}
+		}
+	}
+	return plans
+}
+
+// simplifyFaults prefers the default moment, and a kill to any fault that does no more harm.
+func simplifyFaults(f *failure) (plans []*plan) {
+	for i, struck := range f.Faults {
+		plainest := fault.Kill
+		if struck.Kind.MayLoseSlot() {
+			plainest = fault.DropSlot
+		}
+		plans = append(plans,
+			f.with(func(p *plan) { p.Faults[i].Kind = plainest }),
+			f.with(func(p *plan) { p.Faults[i].For = 0 }),
+			f.with(func(p *plan) {
+				if struck.When.NeedsCommit() {
+					p.Faults[i].When = fault.CaughtUp
+				}
+			}))
+	}
+	return plans
+}
+
+// renumberRows counts the rows in use from 1, in a smaller table. Failing that, it keeps the far ones or all.
+func renumberRows(f *failure) (plans []*plan) {
+	var used []int64
+	for _, step := range f.steps {
+		used = append(used, f.rowsOf(step)...)
+	}
+	slices.Sort(used)
+	used = slices.DeleteFunc(slices.Compact(used), func(n int64) bool { return n == 0 })
+	initial, _ := slices.BinarySearch(used, int64(f.Rows)+1)
+	for _, keepFar := range []bool{false, true} {
+		for _, rows := range []int{initial, f.Rows / 16, f.Rows / 2, f.Rows} {
+			plans = append(plans, f.with(func(p *plan) {
+				p.Rows = max(rows, initial, 1)
+				p.renumber(func(n int64) int64 {
+					rank, _ := slices.BinarySearch(used, n)
+					if keepFar && n >= farRows {
+						return n
+					} else if rank >= initial {
+						rank += p.Rows - initial
+					}
+					return int64(rank + 1)
+				})
+			}))
+		}
+	}
+	if initial > 0 {
+		plans = append(plans, f.with(func(p *plan) { p.Rows = int(used[initial-1]) }))
+	}
+	return plans
+}
+
+// tidyTimes spaces them evenly. Failing that, it keeps each between the same two polls.
+func tidyTimes(f *failure) []*plan {
+	times, period := f.times(), f.period()
+	rank := func(at time.Duration) time.Duration { return time.Duration(sortedIndex(times, at)) }
+	space := (period / 6).Truncate(time.Microsecond)
+	return []*plan{
+		f.with(func(p *plan) { p.retime(func(at time.Duration) time.Duration { return rank(at) * space }) }),
+		f.with(func(p *plan) {
+			p.retime(func(at time.Duration) time.Duration {
+				poll := at.Truncate(period)
+				return min(poll+(rank(at)-rank(poll))*space, poll+period-space)
+			})
+		}),
+	}
+}
+
+func sortedIndex[T cmp.Ordered](sorted []T, value T) int {
+	i, _ := slices.BinarySearch(sorted, value)
+	return i
+}
