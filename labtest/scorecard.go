@@ -87,22 +87,33 @@ func (trials Trials) entrant(lab Lab) (e *scorecard.Entrant, selected []scorecar
 	if err != nil {
 		return nil, nil, err
 	}
-	e = &scorecard.Entrant{Pipeline: s.Pipeline, Jobs: max(trials.Jobs, 1)}
-	if e.Pipeline.AnyTable = trials.AnyTable; lab.Server.DSN != "" || scorecard.TakesTurns(e.Pipeline) {
-		e.Jobs = 1
-	}
+	e = &scorecard.Entrant{Pipeline: s.Pipeline, Jobs: lab.jobs(s, trials.Jobs)}
+	e.Pipeline.AnyTable = trials.AnyTable
 	e.Audit = func(ctx context.Context, trial *scenario.Scenario) (*result.Result, string, error) {
 		lab := lab
 		lab.Scenario = trial.Name
-		r, err := lab.Run(ctx)
-		if err != nil {
-			return nil, "", err
-		}
-		return r.scored, "", nil
+		return lab.audit(ctx)
 	}
 	if e.Accepted, err = scorecard.Select(trials.Accept); err != nil || len(trials.Only) == 0 {
 		return e, scorecard.Trials(), err
 	}
 	selected, err = scorecard.Select(trials.Only)
 	return e, selected, err
+}
+
+// jobs returns how many of the Lab's runs may go at once, if so many are asked for.
+func (l Lab) jobs(s *scenario.Scenario, asked int) int {
+	if l.Server.DSN != "" || scorecard.TakesTurns(s.Pipeline) {
+		return 1
+	}
+	return max(asked, 1)
+}
+
+// audit is Run as the scorecard and the hunt call it.
+func (l Lab) audit(ctx context.Context) (_ *result.Result, folder string, _ error) {
+	r, err := l.Run(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	return r.scored, "", nil
 }

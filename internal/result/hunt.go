@@ -52,11 +52,12 @@ type Finding struct {
 	// It went wrong again in FailedAgain of so many Reruns.
 	FailedAgain int `json:"failed_again"`
 	Reruns      int `json:"reruns"`
-	// Scenario is its YAML, File where that is saved, and Command repeats it. Accept names it to a later hunt.
+	// Scenario is its YAML, File where that is saved, and Command repeats it.
 	Scenario string `json:"scenario"`
 	File     string `json:"file,omitempty"`
 	Command  string `json:"command,omitempty"`
-	Accept   string `json:"accept"`
+	// Kinds is what it has besides plain writes, joined by +.
+	Kinds string `json:"kinds"`
 }
 
 // Outcome is Pass only for a hunt that ran to its end, and judged more than its one plain write.

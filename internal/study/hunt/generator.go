@@ -20,11 +20,18 @@ type Generator struct {
 	Seed uint64
 	// Pipeline's claims say which kinds there may be. With none, the scenarios are for the built-in captures.
 	Pipeline *pipeline.Pipeline
-	// Tables may have a Schema of the user's, with its Tables, StampColumn and Values, and the server's Settings.
-	Tables scenario.Scenario
+	// Given is what every scenario starts from. See TablesOf.
+	Given scenario.Scenario
 	// Guest says that the server is a given one, and Disposable that its settings may be changed all the same.
 	Guest, Disposable bool
 	Known             Known
+}
+
+// TablesOf returns as much of s as a generator can be Given: the user's own tables, and the server's settings.
+func TablesOf(s *scenario.Scenario) scenario.Scenario {
+	return scenario.Scenario{
+		Schema: s.Schema, Tables: s.Tables, StampColumn: s.StampColumn, Values: s.Values, Settings: s.Settings,
+	}
 }
 
 // Scenario returns that of run n. It depends on nothing but the generator's fields.
@@ -59,7 +66,7 @@ type run struct {
 
 // plan returns that of run n, and how many cases it has. Run 0 is one plain write, and the next few are short.
 func (g *Generator) plan(n int) (_ *plan, cases int) {
-	r := &run{plan: plan{Scenario: g.Tables}, Rand: rand.New(rand.NewPCG(g.Seed, uint64(n))), known: &g.Known}
+	r := &run{plan: plan{Scenario: g.Given}, Rand: rand.New(rand.NewPCG(g.Seed, uint64(n))), known: &g.Known}
 	r.Name, r.Pipeline = "hunt", g.Pipeline
 	if n == 0 {
 		r.Rows, r.steps = 1, []script.Step{{At: r.period() / 6, Op: change.Update, ID: 1}}

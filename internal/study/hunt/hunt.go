@@ -175,7 +175,7 @@ func (a audited) discard() {
 }
 
 func (h *Hunt) failureOf(p *plan, a audited, number int) *failure {
-	f := &failure{plan: p, given: &h.Tables, verdict: a.verdict, number: number}
+	f := &failure{plan: p, given: &h.Given, verdict: a.verdict, number: number}
 	switch r := a.result; {
 	case r == nil:
 	case r.Example != nil && r.Example.Story == a.verdict.Story:

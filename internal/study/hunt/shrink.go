@@ -70,8 +70,7 @@ func (h *Hunt) reportFailure(found, best *failure, again rerun, cutShort bool) e
 	h.report.Finding = &result.Finding{
 		Cause: best.verdict.Cause, Why: best.verdict.Why, Story: best.verdict.Story, Remedy: best.verdict.Remedy,
 		Faults: best.verdict.Faults, Run: best.verdict.Run, Number: found.number, CutShort: cutShort,
-		FailedAgain: again.failed, Reruns: again.runs, Scenario: string(text),
-		Accept: cmp.Or(strings.Join(best.telling(), "+"), h.Known.news(&best.verdict)[0]),
+		FailedAgain: again.failed, Reruns: again.runs, Scenario: string(text), Kinds: strings.Join(best.telling(), "+"),
 	}
 	return err
 }

@@ -28,7 +28,7 @@ const usualChance = 0.6
 
 // allows reports whether the pipeline's claims and the server leave room for a kind.
 func (g *Generator) allows(kind string) bool {
-	p, own := g.Pipeline, g.Tables.HasSchema()
+	p, own := g.Pipeline, g.Given.HasSchema()
 	switch {
 	case slices.Contains(faultKinds, kind):
 		f := fault.Fault{Kind: fault.Kind(kind)}

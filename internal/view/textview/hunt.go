@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
-	"github.com/cdclab/cdclab/internal/plumbing/shell"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/view/wording"
 )
@@ -28,21 +27,22 @@ func WriteHunt(w io.Writer, format Format, h *result.Hunt) error {
 		}
 		return sheet.Write(w, format)
 	case h.Finding == nil:
-		return Document{Lead(wording.Hunt(h)), Paragraph(wording.HuntEffort(h)), HuntCoverage(h)}.Write(w, format)
+		return Document{Lead(wording.Hunt(h)), Paragraph(wording.HuntEffort(h)), coverage(h)}.Write(w, format)
 	}
 	story := wording.HuntStory(h)
 	d := Document{Lead(story[0]), code(h.Finding.Scenario)}
 	for _, paragraph := range story[1:] {
 		d = append(d, Paragraph(paragraph))
 	}
-	return append(d, Paragraph(wording.HuntEffort(h)),
-		Paragraph("Repeat it with:"), code(h.Finding.Command),
-		Paragraph("To hunt on past it, add:"), code("--accept "+shell.Quote(h.Finding.Accept)),
-	).Write(w, format)
+	d = append(d, Paragraph(wording.HuntEffort(h)+" "+wording.HuntOnward(h.Finding)))
+	if h.Finding.Command != "" {
+		d = append(d, Paragraph("Repeat it with:"), code(h.Finding.Command))
+	}
+	return d.Write(w, format)
 }
 
-// HuntCoverage counts the kinds of each group, and then names those that were never tried.
-func HuntCoverage(h *result.Hunt) (terms Terms) {
+// coverage counts the kinds of each group, and then names those that were never tried.
+func coverage(h *result.Hunt) (terms Terms) {
 	var untried []string
 	for _, c := range h.Covered {
 		count := c.Kind + " " + humanize.Count(c.Count)

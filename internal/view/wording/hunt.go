@@ -55,3 +55,12 @@ func HuntStory(h *result.Hunt) []string {
 	story := slices.Concat([]string{Hunt(h), f.Why}, f.Faults, []string{f.Story, f.Remedy, again})
 	return slices.DeleteFunc(story, func(line string) bool { return line == "" })
 }
+
+// HuntOnward says how a later hunt can go on past a finding.
+func HuntOnward(f *result.Finding) string {
+	cause := strings.ReplaceAll(f.Cause, " ", "")
+	if f.Kinds == "" {
+		return "To hunt on past it, accept its cause, " + cause + "."
+	}
+	return "To hunt on past it, accept " + f.Kinds + "; or past any failure with its cause, " + cause + "."
+}
