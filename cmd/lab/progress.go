@@ -23,7 +23,7 @@ const liveBars = 12
 // capture, which trails them by what it has lost or has yet to read. It draws
 // nothing unless w is a terminal. Stop erases the bars.
 func showProgress(w io.Writer, s *scenario.Scenario) (watch func(experiment.Progress), stop func()) {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !isTerminal(w) {
 		return nil, func() {}
 	}
 	var latest atomic.Pointer[experiment.Progress]
@@ -73,4 +73,10 @@ func showProgress(w io.Writer, s *scenario.Scenario) (watch func(experiment.Prog
 		}
 		view.Wait()
 	}
+}
+
+// isTerminal reports whether w is one on which a line can be redrawn.
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

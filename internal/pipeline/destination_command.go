@@ -2,15 +2,12 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"slices"
 	"sync"
 
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
-	"github.com/cdclab/cdclab/internal/plumbing/process"
 	"github.com/cdclab/cdclab/internal/table"
 	"github.com/cdclab/cdclab/internal/table/compare"
 )
@@ -37,19 +34,12 @@ func (p *printer) rows(name string) compare.Rows {
 			return err
 		}
 		said := transcript{secrets: a.transcript.secrets}
-		printed, stdout := io.Pipe()
-		cmd.Stdout, cmd.Stderr = stdout, &said.stderr
-		exited := make(chan error, 1)
-		go func() {
-			exited <- process.Run(cmd)
-			_ = stdout.Close() // it cannot fail
-		}()
-		err = compare.ReadPrinted(printed, a.Destination.Null, shape, yield)
-		_, _ = io.Copy(io.Discard, printed) // how it exits says whether what it printed counts
-		switch exit := <-exited; {
+		cmd.Stderr = &said.stderr
+		exit, err := compare.ReadCommand(cmd, a.Destination.Null, shape, yield)
+		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case exit != nil && !errors.Is(exit, exec.ErrWaitDelay):
+		case exit != nil:
 			return absentError{fmt.Errorf("the destination's command failed: %w%s", exit, &said)}
 		}
 		return err

@@ -104,7 +104,7 @@ func (s *Set) Stranger(t *Table, row Values) (id int64, key string) {
 	var parts []string
 	for _, c := range t.KeyColumns() {
 		v, _ := row.Get(c.Name)
-		parts = append(parts, c.Name+" = "+v.excerpt(Value{}))
+		parts = append(parts, c.Name+" = "+v.Excerpt(Value{}))
 	}
 	key = strings.Join(parts, ", ")
 	return s.id(&Table{}, escape(key)), key

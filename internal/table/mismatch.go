@@ -14,15 +14,15 @@ func AddMismatch(found *change.Lookup, m change.Mismatch, got *Value, want Value
 	}) {
 		return
 	}
-	m.Got, m.Want = "nothing", want.excerpt(Value{})
+	m.Got, m.Want = "nothing", want.Excerpt(Value{})
 	if got != nil {
-		m.Got, m.Want = got.excerpt(want), want.excerpt(*got)
+		m.Got, m.Want = got.Excerpt(want), want.Excerpt(*got)
 	}
 	found.Mismatches = append(all, m)
 }
 
-// excerpt quotes a value, or of a long one the part at which it departs from other.
-func (v Value) excerpt(other Value) string {
+// Excerpt quotes a value, or of a long one the part at which it departs from other.
+func (v Value) Excerpt(other Value) string {
 	const width, lead = 80, 20
 	if v.Form == Null {
 		return "NULL"

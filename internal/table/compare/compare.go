@@ -4,12 +4,17 @@
 // and in types. The source's server says what a value means. Both sides go to temporary files, which are split by
 // key until a part fits in memory.
 //
-// It takes both sides to be at rest: a row that is still on its way is as wrong as one that is lost.
+// A [Comparison] takes both sides to be at rest: a row that is still on its way is as wrong as one that is lost.
+// A [Check] is for real tables, which are large and busy. It has the servers set aside the rows that are certainly
+// equal, gives the others to a Comparison, and looks at those again until it can tell the late from the wrong.
 package compare
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"hash/maphash"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -27,11 +32,23 @@ type Rows func(ctx context.Context, shape *table.Table, yield func(table.Values)
 // Difference is one wrong row.
 type Difference struct {
 	Kind change.Flaw
+	// Key is the same however a side spells the row's key.
+	Key string
 	// Source is nil for a ghost, and Copy for a missing row.
 	// A repeated row has its last Copy, and may have no Source.
 	Source, Copy table.Values
 	// Columns holds the places of those that differ in a stale row.
 	Columns []int
+	// Excess is what the copy has more than the source, in each of the Comparison's Sums.
+	Excess []big.Rat
+}
+
+// row returns the values of a side that has the row.
+func (d *Difference) row() table.Values {
+	if d.Source == nil {
+		return d.Copy
+	}
+	return d.Source
 }
 
 // Summary is what a comparison covered.
@@ -51,6 +68,10 @@ type Comparison struct {
 	Conn *pgx.Conn
 	// Report is given each wrong row once, in no particular order.
 	Report func(Difference) error
+	// Right, if set, is given each right row, with its [Difference.Key].
+	Right func(key string, source table.Values)
+	// Sums holds the places of columns to add up, and Carried of those that are read and not compared.
+	Sums, Carried []int
 	// PartBytes is how much of the two sides is in memory at once. Zero is 8 MiB.
 	PartBytes int64
 
@@ -80,15 +101,20 @@ func (c *Comparison) Run(ctx context.Context) (Summary, error) {
 // The server is asked about this many rows at once, or about fewer if they are large.
 const batchRows, batchBytes = 4096, 1 << 20
 
+// valueBytes is about what a value takes in memory, besides its text.
+const valueBytes = 64
+
 // load files each row under the meaning of its key.
 func (c *Comparison) load(ctx context.Context, rows Rows, to *spool, note func(table.Value)) error {
 	var batch []table.Values
 	var meanings table.Meanings
+	var record []byte
 	size := 0
 	flush := func() error {
 		err := meanings.Learn(ctx, c.Conn)
 		for i := 0; i < len(batch) && err == nil; i++ {
-			err = to.add(record{meanings.OfKey(c.Shape, batch[i]), batch[i]})
+			record = appendRow(appendText(record[:0], meanings.OfKey(c.Shape, batch[i])), batch[i])
+			err = to.add(record)
 		}
 		batch, meanings, size = batch[:0], table.Meanings{}, 0
 		return err
@@ -96,9 +122,10 @@ func (c *Comparison) load(ctx context.Context, rows Rows, to *spool, note func(t
 	err := rows(ctx, c.Shape, func(row table.Values) error {
 		for _, v := range row {
 			note(v)
+			size += len(v.Text) + valueBytes
 		}
 		meanings.NoteKey(c.Shape, row)
-		if batch, size = append(batch, row), size+sizeOf(row); len(batch) < batchRows && size < batchBytes {
+		if batch = append(batch, row); len(batch) < batchRows && size < batchBytes {
 			return nil
 		}
 		return flush()
@@ -116,14 +143,22 @@ func (c *Comparison) join(ctx context.Context, source, copied *spool, depth int)
 	if limit == 0 {
 		limit = 8 << 20
 	}
-	count := min((source.size+copied.size)/limit*2, mostParts)
+	size := source.size() + copied.size() + (source.records+copied.records)*int64(len(c.Shape.Columns))*valueBytes
+	count := min(size/limit*2, mostParts)
 	if count == 0 || depth == deepest {
 		return c.pair(ctx, source, copied)
 	}
 	sources, copies := make(parts, count), make(parts, count)
 	defer sources.close()
 	defer copies.close()
-	err := split(source, sources, copied, copies)
+	seed := maphash.MakeSeed()
+	dealTo := func(to parts) func([]byte) error {
+		return func(record []byte) error {
+			fields := unread(record)
+			return cmp.Or(to.add(maphash.String(seed, fields.text()), record), ctx.Err())
+		}
+	}
+	err := cmp.Or(source.drain(dealTo(sources)), copied.drain(dealTo(copies)))
 	for i := 0; i < len(sources) && err == nil; i++ {
 		err = c.join(ctx, &sources[i], &copies[i], depth+1)
 	}
@@ -133,25 +168,32 @@ func (c *Comparison) join(ctx context.Context, source, copied *spool, depth int)
 // pair compares one part.
 func (c *Comparison) pair(ctx context.Context, source, copied *spool) error {
 	rows := map[string]*Difference{}
-	err := source.each(func(r record) error {
-		if rows[r.Key] != nil {
-			return c.keyIsRepeated(r.Values)
+	err := source.drain(func(record []byte) error {
+		fields := unread(record)
+		key, row := fields.text(), fields.row(c.Shape)
+		if rows[key] != nil {
+			return c.keyIsRepeated(row)
 		}
-		rows[r.Key] = &Difference{Kind: change.Missing, Source: r.Values}
+		rows[key] = &Difference{Kind: change.Missing, Key: key, Source: row}
+		c.addUp(rows[key], row, (*big.Rat).Sub)
 		return ctx.Err()
 	})
 	if err != nil {
 		return err
 	}
 	var meanings table.Meanings
-	err = copied.each(func(r record) error {
-		switch d := rows[r.Key]; {
+	err = copied.drain(func(record []byte) error {
+		fields := unread(record)
+		key, row := fields.text(), fields.row(c.Shape)
+		d := rows[key]
+		switch {
 		case d == nil:
-			rows[r.Key] = &Difference{Kind: change.Ghost, Copy: r.Values}
+			d = &Difference{Kind: change.Ghost, Key: key, Copy: row}
+			rows[key] = d
 		case d.Copy != nil:
-			d.Kind, d.Copy = change.Repeated, r.Values
+			d.Kind, d.Copy = change.Repeated, row
 		default:
-			d.Kind, d.Copy = change.Stale, r.Values
+			d.Kind, d.Copy = change.Stale, row
 			for i, v := range d.Copy {
 				if v.Text != d.Source[i].Text {
 					meanings.Note(c.Shape.Columns[i].Type, table.Value{Text: v.Text})
@@ -159,6 +201,7 @@ func (c *Comparison) pair(ctx context.Context, source, copied *spool) error {
 				}
 			}
 		}
+		c.addUp(d, row, (*big.Rat).Add)
 		return ctx.Err()
 	})
 	if err == nil {
@@ -169,16 +212,30 @@ func (c *Comparison) pair(ctx context.Context, source, copied *spool) error {
 			break
 		}
 		for i := 0; d.Kind == change.Stale && i < len(d.Copy); i++ {
-			if c.differs(&meanings, &c.Shape.Columns[i], d.Source[i], d.Copy[i]) {
+			if !slices.Contains(c.Carried, i) && c.differs(&meanings, &c.Shape.Columns[i], d.Source[i], d.Copy[i]) {
 				d.Columns = append(d.Columns, i)
 			}
 		}
 		if d.Kind != change.Stale || len(d.Columns) > 0 {
 			d.Copy = inPublicForms(d.Copy)
 			err = c.Report(*d)
+		} else if c.Right != nil {
+			c.Right(d.Key, d.Source)
 		}
 	}
 	return err
+}
+
+// addUp counts one side's row toward d's Excess. What is no finite number counts as nothing.
+func (c *Comparison) addUp(d *Difference, row table.Values, add func(sum, a, b *big.Rat) *big.Rat) {
+	if d.Excess == nil && len(c.Sums) > 0 {
+		d.Excess = make([]big.Rat, len(c.Sums))
+	}
+	for i, place := range c.Sums {
+		if n, ok := new(big.Rat).SetString(row[place].Text); ok {
+			add(&d.Excess[i], &d.Excess[i], n)
+		}
+	}
 }
 
 // differs reports whether got is certainly not want. If it could be either, its column is unchecked.

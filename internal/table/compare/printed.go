@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/cdclab/cdclab/internal/pipeline/eventformat"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
+	"github.com/cdclab/cdclab/internal/plumbing/process"
 	"github.com/cdclab/cdclab/internal/table"
 )
 
@@ -34,6 +36,23 @@ func ReadPrinted(printed io.Reader, null *string, shape *table.Table, yield func
 		return readJSON(r, shape, yield)
 	}
 	return readCSV(r, null, shape, yield)
+}
+
+// ReadCommand runs cmd, and reads its output with [ReadPrinted]. If it exits with an error, its rows do not count.
+func ReadCommand(cmd *exec.Cmd, null *string, shape *table.Table, yield func(table.Values) error) (exit, err error) {
+	printed, stdout := io.Pipe()
+	cmd.Stdout = stdout
+	exited := make(chan error, 1)
+	go func() {
+		exited <- process.Run(cmd)
+		_ = stdout.Close() // it cannot fail
+	}()
+	err = ReadPrinted(printed, null, shape, yield)
+	_, _ = io.Copy(io.Discard, printed) // or it could not exit
+	if exit = <-exited; errors.Is(exit, exec.ErrWaitDelay) {
+		exit = nil
+	}
+	return exit, err
 }
 
 // readJSON takes a column that some objects leave out to be NULL in those.

@@ -20,9 +20,10 @@ func Begin(ctx context.Context, conn *pgx.Conn) error {
 }
 
 // Selected reads a side with a query, on a connection that has had its [Begin].
-func Selected(conn *pgx.Conn, query string) Rows {
+func Selected(conn *pgx.Conn, query string, args ...any) Rows {
 	return func(ctx context.Context, shape *table.Table, yield func(table.Values) error) error {
-		rows, _ := conn.Query(ctx, query, pgx.QueryExecModeExec) // all in text, and nothing left prepared
+		// All comes in text, and nothing is left prepared.
+		rows, _ := conn.Query(ctx, query, append([]any{pgx.QueryExecModeExec}, args...)...)
 		defer rows.Close()
 		more, fields := rows.Next(), rows.FieldDescriptions()
 		if rows.Err() != nil {

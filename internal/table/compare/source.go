@@ -42,6 +42,15 @@ func OfTable(t *table.Table) *Source {
 // OfQuery describes a query without running it, on a connection that has just had its [Begin]. Its Shape has no key
 // until [Source.SetKey]. A query that the server refuses is an *input.Error.
 func OfQuery(ctx context.Context, conn *pgx.Conn, query string) (*Source, error) {
+	s, err := describeQuery(ctx, conn, query)
+	if err != nil {
+		return nil, err
+	}
+	return s.Without(marksDeletes), nil
+}
+
+// describeQuery keeps the columns that mark deletes.
+func describeQuery(ctx context.Context, conn *pgx.Conn, query string) (*Source, error) {
 	described, err := conn.PgConn().Prepare(ctx, "", query, nil)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.SeverityUnlocalized == "ERROR" {
 		return nil, &input.Error{Cause: "the source query: " + refusal.Message, Try: refusal.Hint}
@@ -70,7 +79,7 @@ func OfQuery(ctx context.Context, conn *pgx.Conn, query string) (*Source, error)
 		s.Shape.Columns = append(s.Shape.Columns, c)
 		s.Origins[c.Name] = Origin{field.TableOID, int16(field.TableAttributeNumber)}
 	}
-	return s.Without(marksDeletes), nil
+	return s, nil
 }
 
 // SetKey names the columns by which rows are paired.

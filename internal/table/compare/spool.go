@@ -2,95 +2,94 @@ package compare
 
 import (
 	"bufio"
-	"encoding/gob"
+	"bytes"
+	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"os"
-
-	"github.com/cdclab/cdclab/internal/table"
+	"slices"
 )
 
-// record is a row, with the meaning of its key.
-type record struct {
-	Key    string
-	Values table.Values
-}
-
-// sizeOf is about what a row takes in memory.
-func sizeOf(row table.Values) (size int) {
-	for _, v := range row {
-		size += len(v.Column) + len(v.Text) + 64
-	}
-	return size
-}
-
-// spool is records in a temporary file, to be read once. The zero spool is empty.
+// spool is a list of records that goes to a temporary file once it outgrows a buffer. The zero spool is empty.
 type spool struct {
-	file          *os.File
-	buffer        *bufio.Writer
-	encoder       *gob.Encoder
-	records, size int64
+	file *os.File
+	// buffer follows the bytes in the file.
+	buffer           []byte
+	written, records int64
 }
 
-func (s *spool) add(r record) (err error) {
+const spoolBuffer, lengthBytes = 1 << 15, 4
+
+// size is also the place of the next record.
+func (s *spool) size() int64 { return s.written + int64(len(s.buffer)) }
+
+func (s *spool) add(record []byte) (err error) {
+	s.buffer = append(binary.LittleEndian.AppendUint32(s.buffer, uint32(len(record))), record...)
+	if s.records++; len(s.buffer) < spoolBuffer {
+		return nil
+	}
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "cdclab-compare-"); err != nil {
 			return fmt.Errorf("make a file for the rows to compare: %w", err)
 		}
 		_ = os.Remove(s.file.Name()) // where an open file can be removed, not even a kill leaves it behind
-		s.buffer = bufio.NewWriterSize(s.file, 1<<15)
-		s.encoder = gob.NewEncoder(s.buffer)
 	}
-	s.records, s.size = s.records+1, s.size+int64(sizeOf(r.Values))
-	if err := s.encoder.Encode(r); err != nil {
+	if _, err := s.file.Write(s.buffer); err != nil {
 		return fmt.Errorf("keep the rows to compare: %w", err)
+	}
+	if s.written, s.buffer = s.size(), s.buffer[:0]; len(record) > spoolBuffer {
+		s.buffer = nil
 	}
 	return nil
 }
 
-func (s *spool) each(yield func(record) error) error {
-	if s.file == nil {
-		return nil
+// from reads on from the place of a record.
+func (s *spool) from(place int64) io.Reader {
+	if place >= s.written {
+		return bytes.NewReader(s.buffer[place-s.written:])
 	}
+	return io.MultiReader(io.NewSectionReader(s.file, place, s.written-place), bytes.NewReader(s.buffer))
+}
+
+// readRecord reuses the room that the last record had.
+func readRecord(r io.Reader, last []byte) ([]byte, error) {
+	record := slices.Grow(last[:0], lengthBytes)[:lengthBytes]
+	_, err := io.ReadFull(r, record)
+	if err == nil {
+		length := int(binary.LittleEndian.Uint32(record))
+		record = slices.Grow(record[:0], length)[:length]
+		_, err = io.ReadFull(r, record)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the rows to compare: %w", err)
+	}
+	return record, nil
+}
+
+// drain yields each record, which is valid until the next, and then closes the spool.
+func (s *spool) drain(yield func([]byte) error) (err error) {
 	defer s.close()
-	if err := s.buffer.Flush(); err != nil {
-		return fmt.Errorf("keep the rows to compare: %w", err)
-	}
-	decoder := gob.NewDecoder(io.NewSectionReader(s.file, 0, 1<<62))
-	for range s.records {
-		var r record
-		if err := decoder.Decode(&r); err != nil {
-			return fmt.Errorf("read the rows to compare: %w", err)
-		}
-		if err := yield(r); err != nil {
-			return err
+	r := bufio.NewReaderSize(s.from(0), int(min(s.size(), spoolBuffer)))
+	var record []byte
+	for left := s.records; left > 0 && err == nil; left-- {
+		if record, err = readRecord(r, record); err == nil {
+			err = yield(record)
 		}
 	}
-	return nil
+	return err
 }
 
 func (s *spool) close() {
 	if s.file != nil {
 		_, _ = s.file.Close(), os.Remove(s.file.Name()) // nothing in it is needed
-		s.file = nil
 	}
+	*s = spool{}
 }
 
-// parts is a spool that has been split.
+// parts is a spool that has been split by a hash of the key, so that a key is in the same part of each side.
 type parts []spool
 
-// split deals out both sides, so that a key is in the same part of each.
-func split(source *spool, sources parts, copied *spool, copies parts) error {
-	seed := maphash.MakeSeed()
-	dealTo := func(to parts) func(record) error {
-		return func(r record) error { return to[maphash.String(seed, r.Key)%uint64(len(to))].add(r) }
-	}
-	if err := source.each(dealTo(sources)); err != nil {
-		return err
-	}
-	return copied.each(dealTo(copies))
-}
+func (p parts) add(hash uint64, record []byte) error { return p[hash%uint64(len(p))].add(record) }
 
 func (p parts) close() {
 	for i := range p {
