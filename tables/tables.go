@@ -7,11 +7,12 @@ import "embed"
 var files embed.FS
 
 // Names lists the schemas, the simplest first.
-var Names = []string{"types", "uuid-key", "composite-key", "partitions", "cascade", "shop"}
+var Names = []string{"types", "uuid-key", "composite-key", "partitions", "same-name", "cascade", "shop"}
 
 var watched = map[string][]string{
 	"types": {"types"}, "uuid-key": {"accounts"}, "composite-key": {"stock"}, "partitions": {"events"},
-	"cascade": {"parents", "children"}, "shop": {"customers", "orders", "lines"},
+	"same-name": {"east.orders", "west.orders"}, "cascade": {"parents", "children"},
+	"shop": {"customers", "orders", "lines"},
 }
 
 // Read returns a schema's DDL, and the tables that a run follows unless it names others.

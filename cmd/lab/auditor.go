@@ -61,8 +61,7 @@ func readAuditors(
 		}
 		_, file := filepath.Split(name)
 		p.Name = cmp.Or(p.Name, strings.TrimSuffix(file, filepath.Ext(file)), pipeline.DefaultName)
-		unrecordedFlags = append(unrecordedFlags, ownFlags...)
-		flags := strings.TrimPrefix(commandLine(cmd, nil), cmd.CommandPath())
+		flags := strings.TrimPrefix(commandLine(cmd, nil, ownFlags...), cmd.CommandPath())
 		auditors = append(auditors, &auditor{p, accepted, server.Options, flags, command})
 	}
 	return auditors, nil

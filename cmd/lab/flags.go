@@ -35,6 +35,11 @@ func (f *scenarioFlags) add(cmd *cobra.Command) {
 	flags.Uint32Var(&f.seed, "seed", 0, "the generator's seed")
 	flags.BoolVar(&f.live, "live", false, "use the real clock, and concurrent writers")
 	flags.IntVar(&f.writers, "writers", 0, "how many write at once in a live run")
+	f.addTables(cmd)
+}
+
+func (f *scenarioFlags) addTables(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&f.schema, "schema", "", "make your own tables from the DDL in this `FILE`, or a built-in schema's")
 	flags.StringArrayVar(&f.tables, "table", nil, "write and follow this `TABLE` of the schema; repeat it for several")
 	flags.StringVar(&f.stampColumn, "stamp-column", "", "the `COLUMN` that a poller reads by (default updated_at)")

@@ -72,6 +72,7 @@ It exits 1 on a failure, and else 3 if the pipeline died or hung.`,
 	for _, elsewhere := range []string{"from", "env-file"} {
 		_ = flags.MarkHidden(elsewhere) // the flag exists
 	}
+	f.tables.addTables(cmd)
 	f.server.add(cmd)
 	completeFlag(cmd, "accept", cobra.FixedCompletions(hunt.Kinds, cobra.ShellCompDirectiveDefault))
 	return cmd
@@ -85,7 +86,7 @@ func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.chooseFile(cmd); err != nil {
 		return usagef("--out: %w\nTry: the name of a new file, in a folder that you may write", err)
 	}
-	if err := install(cmd, h.Pipeline); err != nil {
+	if err := install(cmd, a.pipeline); err != nil {
 		return err
 	}
 	folder, err := saved.NewFolder("", "hunt")
@@ -146,7 +147,15 @@ func (f *huntFlags) read(cmd *cobra.Command, args []string) (_ *hunt.Hunt, _ *au
 		return nil, nil, usagef("a hunt takes one pipeline\nTry: -- before the pipeline's command")
 	}
 	a := auditors[0]
-	h.Seed, h.Pipeline, h.Jobs = f.seed, a.pipeline, a.jobs(f.jobs)
+	overrides := scenario.Overrides{Pipeline: a.pipeline}
+	if err := f.tables.overrideTables(cmd, &overrides); err != nil {
+		return nil, nil, err
+	}
+	s, err := scenario.Load("", overrides) // only to check the tables
+	if err != nil {
+		return nil, nil, err
+	}
+	h.Seed, h.Pipeline, h.Given, h.Jobs = f.seed, s.Pipeline, hunt.TablesOf(s), a.jobs(f.jobs)
 	if h.Guest, h.Disposable = f.server.DSN != "", f.server.Disposable; !cmd.Flags().Changed("seed") {
 		h.Seed = rand.Uint64N(1_000_000)
 	}

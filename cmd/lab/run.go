@@ -186,12 +186,12 @@ var unrecordedFlags = []string{
 	"dsn", "pg-bin", "disposable", "out", "keep", "format", "destination-dsn", "env-file", "only", "accept", "jobs",
 }
 
-// commandLine returns the command that repeats a run.
-func commandLine(cmd *cobra.Command, args []string) string {
+// commandLine returns the command that repeats a run, without the flags in except.
+func commandLine(cmd *cobra.Command, args []string, except ...string) string {
 	words := append(strings.Fields(cmd.CommandPath()), args...)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch list, isList := flag.Value.(pflag.SliceValue); {
-		case slices.Contains(unrecordedFlags, flag.Name):
+		case slices.Contains(unrecordedFlags, flag.Name), slices.Contains(except, flag.Name):
 		case flag.Value.Type() == "stringArray": // its items may hold commas
 			for _, item := range list.GetSlice() {
 				words = append(words, "--"+flag.Name, item)

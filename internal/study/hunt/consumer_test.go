@@ -77,7 +77,7 @@ func wantFails(t *testing.T, h *hunt.Hunt, found *result.Finding) {
 }
 
 func TestPlantedBugsAreFoundAndShrunk(t *testing.T) {
-	for _, bug := range slices.Concat(consumertest.Bugs, consumertest.TableBugs) {
+	for _, bug := range consumertest.AllBugs {
 		if !*every && bug.Name != "confirm-on-receipt" {
 			continue
 		}

@@ -3,11 +3,9 @@ package hunt
 import (
 	"math/rand/v2"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/cdclab/cdclab/internal/change"
-	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/script"
@@ -44,10 +42,6 @@ const (
 	mostCases = 10
 	// A tool that runs once starts again for each poll, so a long run saves it little.
 	mostPolledCases = 3
-	// caseRows is how many initial rows each case has to itself, and spareRows how many new ones.
-	caseRows, spareRows = 6, 10_000
-	// farRows is where the partition begins that a case may attach.
-	farRows = 1_000_000_000
 	// redraws bounds the search for a case that is valid and not known.
 	redraws = 50
 )
@@ -75,7 +69,7 @@ func (g *Generator) plan(n int) (_ *plan, cases int) {
 	if r.cases = min(2*n, mostCases); g.Pipeline != nil && g.Pipeline.Every > 0 {
 		r.cases = min(n, mostPolledCases)
 	}
-	r.on, r.blocks = g.drawSwitches(r.Rand), r.Perm(mostCases)
+	r.on, r.blocks = g.drawSwitches(n, r.Rand), r.Perm(mostCases)
 	r.drawSettings()
 	for i := range r.cases {
 		for range redraws {
@@ -122,159 +116,12 @@ func (r *run) drawSettings() {
 	}
 }
 
-// tick is what times are cut to, so that steps meet each other and the polls.
+// tick is what times are cut to, so that steps meet each other and the polls. A case has 120.
 func (r *run) tick() time.Duration { return (r.period() / 60).Truncate(time.Microsecond) }
 
 // someTime draws a number of ticks, from least up to most.
 func (r *run) someTime(least, most int) time.Duration {
 	return time.Duration(least+r.IntN(most-least)) * r.tick()
-}
-
-// drawCase returns case i as a plan of its own, which begins at time zero.
-func (r *run) drawCase(i int) *plan {
-	on, c := r.on.some(r.known, r.Rand), &plan{Scenario: r.Scenario}
-	if c.SnapshotUntil = 0; i == 0 && r.on[snapshot] {
-		c.SnapshotUntil = r.someTime(60, 110)
-	}
-	c.Faults = r.drawFaults(on, c.SnapshotUntil, i == r.cases-1)
-	r.drawWrites(c, on)
-
-	// The writes are on rows 1 to caseRows and new ones after them, and now move to the case's own.
-	first, spare := int64(r.blocks[i]*caseRows), int64(r.Rows/spareRows+i+1)*spareRows
-	attaches := on[attachPartition] && len(r.statements) == 0 && !c.HoldsSnapshot()
-	switch {
-	case attaches:
-		spare = farRows
-		c.addStatement(0, "ALTER TABLE events ATTACH PARTITION events_far FOR VALUES FROM (1000000000) TO (MAXVALUE)")
-	case on[hugeKeys]:
-		first, spare = hugeKey+spare, hugeKey+spare
-	}
-	c.renumber(func(n int64) int64 {
-		if n > caseRows {
-			return spare + n
-		}
-		return first + n
-	})
-	return c
-}
-
-// drawFaults keeps the loss of the slot for where it ends nothing: the first copy, and the last case.
-func (r *run) drawFaults(on switches, snapshotUntil time.Duration, last bool) (faults []fault.Fault) {
-	for range pick(r.Rand, 0, 1, 1, 1, 1, 2) {
-		moments := slices.DeleteFunc(slices.Clone(fault.Moments), func(m fault.Moment) bool {
-			return !on[string(m)] || m == fault.MidSnapshot
-		})
-		if snapshotUntil > 0 && on[string(fault.MidSnapshot)] && len(faults) == 0 {
-			moments = []fault.Moment{fault.MidSnapshot}
-		}
-		copying := slices.Contains(moments, fault.MidSnapshot)
-		kinds := slices.DeleteFunc(slices.Clone(fault.Kinds), func(k fault.Kind) bool {
-			return !on[string(k)] || k.MayLoseSlot() && !last && !copying
-		})
-		if losing := on.among([]string{string(fault.DropSlot), string(fault.Failover)}); last && len(losing) > 0 {
-			kinds = append(kinds, fault.Kind(pick(r.Rand, losing...)), fault.Kind(pick(r.Rand, losing...)))
-		}
-		if len(moments) == 0 || len(kinds) == 0 {
-			break
-		}
-		f := fault.Fault{Kind: pick(r.Rand, kinds...), When: pick(r.Rand, moments...), At: r.someTime(1, 80)}
-		end := r.caseLength() - r.tick()
-		if copying {
-			f.At, end = r.someTime(1, 30), snapshotUntil
-		}
-		if f.Kind == fault.Block || f.Kind == fault.Hang || r.IntN(2) == 0 {
-			f.For = min(r.someTime(10, 100), end-f.At)
-		}
-		faults = append(faults, f)
-	}
-	return faults
-}
-
-// drawWrites has the lab's workload generator write the case, and then varies what that leaves alike.
-func (r *run) drawWrites(c *plan, on switches) {
-	w := script.Workload{
-		Seed: r.Uint32(), Operations: 3 + r.IntN(14),
-		Deletes: on.share(deletion, 0.25), Inserts: on.share(insert, 0.2),
-		Transactions: script.Transactions{
-			Size: 1 + r.IntN(3), Length: r.someTime(5, 70), Share: on.share(transaction, 0.5),
-			Rollbacks: on.share(rollback, 0.35), Savepoints: on.share(savepoint, 0.5), Overlaps: 0.2,
-		},
-		Ranges:     script.Ranges{Size: 2 + r.IntN(3), Share: on.share(rowRange, 0.3)},
-		KeyChanges: on.share(rekey, 0.3), KeptPayloads: on.share(keepPayload, 0.4),
-		Truncates: on.share(truncate, 0.05), SchemaChanges: 0.1,
-	}
-	if n := float64(len(r.Tables)); n > 1 {
-		w.OtherTables = (n - 1) / n
-	}
-	written := w.Generate(script.Options{Tables: r.Tables, Rows: caseRows, Duration: r.caseLength()})
-	large := on[largeTransaction] && r.PayloadBytes <= 8000 && r.IntN(2) == 0
-	for step := range script.Folded(written.Steps) {
-		step.At = step.At.Truncate(r.tick())
-		if step.Op == change.SQL {
-			r.changeColumn(c, on, step.At)
-			continue
-		}
-		c.steps = append(c.steps, r.vary(step, on))
-		if large && step.Writes() && step.Op != change.Truncate && (step.Txn != 0 || r.IntN(8) == 0) {
-			// It outgrows the least logical_decoding_work_mem.
-			c.steps = append(c.steps, script.Step{
-				At: step.At, Txn: step.Txn, Op: change.Insert, ID: 1001, To: 1600, Continues: true,
-			})
-			large = false
-		}
-	}
-}
-
-func (r *run) vary(step script.Step, on switches) script.Step {
-	if step.Op == change.Upsert && !on[hugeKeys] && r.IntN(2) == 0 {
-		step.Op = change.Update
-	}
-	wrong := on.among([]string{keepStamp, clearStamp, shiftStamp})
-	if !step.Writes() || step.Op == change.Truncate || len(wrong) == 0 || r.IntN(5) > 0 {
-		return step
-	}
-	switch pick(r.Rand, wrong...) {
-	case keepStamp:
-		step.Stamping = script.StampKeep
-	case clearStamp:
-		step.Stamping = script.StampClear
-	default:
-		step.Shift = pick[time.Duration](r.Rand, -300, -20, 20) * r.tick()
-	}
-	return step
-}
-
-// columnChanges each leave a payload with its values, so that any of them can follow any other.
-var columnChanges = map[string]string{
-	addColumn:    "ALTER TABLE ${LAB_TABLE} ADD COLUMN lab_added integer DEFAULT 7",
-	retypeColumn: "ALTER TABLE ${LAB_TABLE} ALTER payload TYPE varchar",
-	renameColumn: "ALTER TABLE ${LAB_TABLE} RENAME payload TO old_payload;\n" +
-		"ALTER TABLE ${LAB_TABLE} ALTER old_payload SET DEFAULT 'retired', ADD COLUMN payload text;\n" +
-		"ALTER TABLE ${LAB_TABLE} ALTER payload TYPE text USING old_payload",
-	dropColumn: "ALTER TABLE ${LAB_TABLE} ADD COLUMN copy text;\n" +
-		"ALTER TABLE ${LAB_TABLE} ALTER copy TYPE text USING payload;\n" +
-		"ALTER TABLE ${LAB_TABLE} DROP COLUMN payload;\n" +
-		"ALTER TABLE ${LAB_TABLE} RENAME copy TO payload",
-}
-
-// changeColumn adds a change that is on, and that the run has not had yet.
-func (r *run) changeColumn(c *plan, on switches, at time.Duration) {
-	for _, kind := range on.among([]string{dropColumn, renameColumn, retypeColumn, addColumn}) {
-		if sql := columnChanges[kind]; !slices.Contains(r.statements, sql) && !slices.Contains(c.statements, sql) {
-			c.addStatement(at, sql)
-			return
-		}
-	}
-}
-
-// addStatement puts an SQL step after the steps so far, or at time zero before them.
-func (p *plan) addStatement(at time.Duration, sql string) {
-	place := len(p.steps)
-	if at == 0 {
-		place = 0
-	}
-	p.steps = slices.Insert(p.steps, place, script.Step{At: at, Op: change.SQL, To: int64(len(p.statements))})
-	p.statements = append(p.statements, sql)
 }
 
 // append makes c the run's case i.
@@ -301,7 +148,6 @@ func (r *run) addLongTransaction(p *plan) {
 		{At: r.caseLength() - 5*r.tick(), Txn: r.txns + 1, Op: change.Update, ID: mostCases*caseRows + 1},
 		{At: end, Txn: r.txns + 1, Op: change.Commit},
 	} {
-		after := sort.Search(len(p.steps), func(i int) bool { return p.steps[i].At > step.At })
-		p.steps = slices.Insert(p.steps, after, step)
+		p.insert(step)
 	}
 }

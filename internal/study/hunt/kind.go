@@ -30,6 +30,8 @@ const (
 	shiftStamp       = "shift_stamp"
 	longTransaction  = "long_transaction"
 	largeTransaction = "large_transaction"
+	bulkDelete       = "bulk_delete"
+	rewrite          = "rewrite"
 	hugeKeys         = "huge_keys"
 	truncate         = "truncate"
 	addColumn        = "add_column"
@@ -51,14 +53,15 @@ const (
 
 var (
 	stepKinds = []string{
-		insert, update, upsert, rowRange, transaction, deletion, rekey, rollback, savepoint,
-		keepPayload, keepStamp, clearStamp, shiftStamp, longTransaction, largeTransaction, hugeKeys,
+		insert, update, upsert, rowRange, transaction, deletion, rekey, rollback, savepoint, rewrite,
+		keepPayload, keepStamp, clearStamp, shiftStamp, longTransaction, largeTransaction, bulkDelete, hugeKeys,
 		truncate, addColumn, retypeColumn, renameColumn, dropColumn, attachPartition,
 	}
-	faultKinds   = input.Strings(fault.Kinds)
-	momentKinds  = append(input.Strings(fault.Moments), openTransaction)
-	settingKinds = []string{defaultIdentity, largeValues, softDeletes, coarseStamps, streaming, snapshot, manyRows}
-	schemaKinds  = inKindSpelling(tables.Names)
+	faultKinds    = input.Strings(fault.Kinds)
+	streamMoments = input.Strings([]fault.Moment{fault.CaughtUp, fault.Undelivered, fault.MidTransaction})
+	momentKinds   = append(input.Strings(fault.Moments), openTransaction)
+	settingKinds  = []string{defaultIdentity, largeValues, softDeletes, coarseStamps, streaming, snapshot, manyRows}
+	schemaKinds   = inKindSpelling(tables.Names)
 
 	// Kinds lists them all.
 	Kinds = slices.Concat(stepKinds, faultKinds, momentKinds, settingKinds, schemaKinds)
@@ -98,7 +101,7 @@ func (c counts) addIf(occurs bool, kind string) {
 // kinds counts what the plan has.
 func (p *plan) kinds() counts {
 	c := counts{}
-	began := map[int32]time.Duration{}
+	began, lastWriter := map[int32]time.Duration{}, map[int64]int32{}
 	for _, step := range p.steps {
 		if _, open := began[step.Txn]; !open {
 			began[step.Txn] = step.At
@@ -106,7 +109,10 @@ func (p *plan) kinds() counts {
 		if step.Ends() {
 			p.countTransaction(c, began[step.Txn], step.At)
 		}
-		p.countStep(c, step)
+		if p.countStep(c, step); step.Writes() {
+			c.addIf(step.Txn != 0 && lastWriter[step.ID] == step.Txn, rewrite)
+			lastWriter[step.ID] = step.Txn
+		}
 	}
 	for _, f := range p.Faults {
 		c[string(f.Kind)]++
@@ -141,12 +147,15 @@ func (p *plan) countStep(c counts, step script.Step) {
 	c.addIf(step.Stamping == script.StampClear, clearStamp)
 	c.addIf(step.Shift != 0, shiftStamp)
 	c.addIf(step.Continues, rowRange)
-	c.addIf(step.Continues && step.To-step.ID >= largeRange, largeTransaction)
+	c.addIf(isLarge(step), largeTransaction)
+	c.addIf(isLarge(step) && step.Op == change.Delete, bulkDelete)
 	c.addIf(!p.HasSchema() && max(step.ID, step.To) >= hugeKey, hugeKeys)
 	if step.Op == change.SQL {
 		c[kindOfStatement(p.statements[step.To])]++
 	}
 }
+
+func isLarge(step script.Step) bool { return step.Continues && step.To-step.ID >= largeRange }
 
 // kindOfStatement names the most drastic thing that it does.
 func kindOfStatement(sql string) string {
@@ -167,8 +176,9 @@ func kindOfStatement(sql string) string {
 func (p *plan) telling() []string {
 	c := p.kinds()
 	implied := map[string]bool{
-		transaction: c[rollback]+c[savepoint]+c[longTransaction]+c[openTransaction] > 0,
-		snapshot:    c[string(fault.MidSnapshot)] > 0,
+		transaction:      c[rollback]+c[savepoint]+c[rewrite]+c[longTransaction]+c[openTransaction] > 0,
+		largeTransaction: c[bulkDelete] > 0,
+		snapshot:         c[string(fault.MidSnapshot)] > 0,
 	}
 	return slices.DeleteFunc(slices.Clone(Kinds), func(kind string) bool {
 		return c[kind] == 0 || implied[kind] || slices.Contains(plainKinds, kind)

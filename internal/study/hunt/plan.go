@@ -3,6 +3,7 @@ package hunt
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/cdclab/cdclab/internal/change"
@@ -71,6 +72,12 @@ func (p *plan) retime(move func(time.Duration) time.Duration) {
 	if p.HoldsSnapshot() {
 		p.SnapshotUntil = move(p.SnapshotUntil)
 	}
+}
+
+// insert adds a step after those of its time.
+func (p *plan) insert(step script.Step) {
+	after := sort.Search(len(p.steps), func(i int) bool { return p.steps[i].At > step.At })
+	p.steps = slices.Insert(p.steps, after, step)
 }
 
 // split returns an id's table, as the id of its row 0, and the row's number.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/cdclab/cdclab/internal/fault"
 )
@@ -16,11 +15,11 @@ type switches map[string]bool
 // chances has the share of the runs in which a kind is on, where that is not usualChance. The rarer ones cost much
 // time, or end or hide what comes after them.
 var chances = map[string]float64{
-	transaction: 0.9, deletion: 0.9, snapshot: 0.5, string(fault.MidSnapshot): 0.6,
+	insert: 0.9, rowRange: 0.9, transaction: 0.9, deletion: 0.9, snapshot: 0.5, string(fault.MidSnapshot): 0.6,
 	string(fault.CaughtUp): 0.9, string(fault.Undelivered): 0.8, string(fault.Kill): 0.9,
-	string(fault.Restart): 0.3, string(fault.Crash): 0.3, string(fault.Failover): 0.15,
-	truncate: 0.25, longTransaction: 0.2, largeTransaction: 0.4, hugeKeys: 0.3,
-	addColumn: 0.25, retypeColumn: 0.25, renameColumn: 0.25, dropColumn: 0.25,
+	string(fault.Restart): 0.3, string(fault.Crash): 0.3, string(fault.Failover): 0.25,
+	truncate: 0.25, longTransaction: 0.2, largeTransaction: 0.5, bulkDelete: 0.4, hugeKeys: 0.3,
+	addColumn: 0.25, retypeColumn: 0.25, renameColumn: 0.25, dropColumn: 0.25, attachPartition: 0.8,
 	defaultIdentity: 0.5, largeValues: 0.3, softDeletes: 0.1, coarseStamps: 0.15, streaming: 0.3, manyRows: 0.1,
 }
 
@@ -35,19 +34,19 @@ func (g *Generator) allows(kind string) bool {
 		return (p == nil || p.Allows(f) == nil) && (!f.Kind.StopsServer() || !g.Guest)
 	case slices.Contains(schemaKinds, kind), kind == attachPartition:
 		return !own && (p == nil || p.AnyTable)
-	case kind == snapshot, kind == manyRows, kind == string(fault.MidSnapshot):
+	case kind == snapshot, kind == string(fault.MidSnapshot):
 		return p == nil || p.Allows(fault.Fault{When: fault.MidSnapshot}) == nil
 	case kind == streaming:
 		return !g.Guest || g.Disposable
-	case kind == hugeKeys, kind == softDeletes, strings.HasSuffix(kind, "_column") && kind != addColumn:
+	case slices.Contains([]string{hugeKeys, softDeletes, manyRows, retypeColumn, renameColumn, dropColumn}, kind):
 		return !own
 	}
 	return true
 }
 
-// drawSwitches turns kinds on for a run, with at most one schema.
-func (g *Generator) drawSwitches(random *rand.Rand) switches {
-	on, schema := switches{}, random.IntN(2*len(schemaKinds))
+// drawSwitches turns kinds on for run n. Every other run has a schema, and they take turns.
+func (g *Generator) drawSwitches(n int, random *rand.Rand) switches {
+	on, turn := switches{}, (g.Seed+uint64(n))%uint64(2*len(schemaKinds))
 	for _, kind := range Kinds {
 		chance, unusual := chances[kind]
 		if !unusual {
@@ -55,7 +54,7 @@ func (g *Generator) drawSwitches(random *rand.Rand) switches {
 		}
 		drawn := random.Float64() < chance
 		if i := slices.Index(schemaKinds, kind); i >= 0 {
-			drawn = i == schema
+			drawn = turn == uint64(2*i+1)
 		}
 		on[kind] = drawn && g.allows(kind)
 	}
@@ -84,12 +83,14 @@ func (on switches) settleConflicts() {
 	offIf(schema, hugeKeys, softDeletes)
 	offIf(!on["partitions"], attachPartition)
 	offIf(on["shop"], retypeColumn, renameColumn, dropColumn) // its first table has no payload
-	offIf(on[attachPartition], addColumn, retypeColumn, renameColumn, dropColumn)
+	offIf(on[attachPartition], addColumn, retypeColumn, renameColumn, dropColumn, longTransaction)
 	offIf(on[softDeletes], rekey)
 	offIf(!on[snapshot], string(fault.MidSnapshot))
 	offIf(!on[snapshot] || schema || on[largeValues], manyRows)
-	offIf(!on[transaction], longTransaction)
-	offIf(on[longTransaction], truncate, addColumn, retypeColumn, renameColumn, dropColumn, attachPartition)
+	offIf(!on[transaction], longTransaction, rewrite)
+	offIf(!on[insert] || !on[rowRange], largeTransaction)
+	offIf(!on[largeTransaction] || !on[deletion], bulkDelete)
+	offIf(on[longTransaction], truncate, addColumn, retypeColumn, renameColumn, dropColumn)
 }
 
 // some keeps about two in three of the steps and faults that are on, for one case.

@@ -1,0 +1,196 @@
+package hunt
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/fault"
+	"github.com/cdclab/cdclab/internal/script"
+)
+
+const (
+	// caseRows is how many initial rows each case has to itself, and spareRows how many new ones.
+	caseRows, spareRows = 6, 100_000
+	// farRows is where the partition begins that a case may attach.
+	farRows = 1_000_000_000
+	// largeRows outgrow the least logical_decoding_work_mem, and batchRows the batches of most pipelines.
+	largeRows, batchRows = 600, 13_000
+)
+
+// drawCase returns case i as a plan of its own, which begins at time zero.
+func (r *run) drawCase(i int) *plan {
+	on, c := r.on.some(r.known, r.Rand), &plan{Scenario: r.Scenario}
+	if c.Faults, c.SnapshotUntil = nil, 0; i == 0 && r.on[snapshot] {
+		c.SnapshotUntil = r.someTime(60, 110)
+	}
+	first, spare := int64(r.blocks[i]*caseRows), int64(i+1)*spareRows
+	switch {
+	case on[attachPartition] && len(r.statements) == 0:
+		spare = farRows
+		c.addStatement(0, "ALTER TABLE events ATTACH PARTITION events_far FOR VALUES FROM (1000000000) TO (MAXVALUE)")
+	case on[hugeKeys]:
+		first, spare = hugeKey+spare, hugeKey+spare
+	}
+	r.drawWrites(c, on)
+	r.drawFaults(c, on, i == r.cases-1)
+
+	// The writes are on rows 1 to caseRows and new ones after them, and now move to the case's own.
+	c.renumber(func(n int64) int64 {
+		if n > caseRows {
+			return spare + n
+		}
+		return first + n
+	})
+	return c
+}
+
+// drawWrites has the lab's workload generator write the case, and adds what that would seldom or never write.
+func (r *run) drawWrites(c *plan, on switches) {
+	w := script.Workload{
+		Seed: r.Uint32(), Operations: 3 + r.IntN(14),
+		Deletes: on.share(deletion, 0.25), Inserts: on.share(insert, 0.2),
+		Transactions: script.Transactions{
+			Size: 1 + r.IntN(3), Length: r.someTime(5, 70), Share: on.share(transaction, 0.5),
+			Rollbacks: on.share(rollback, 0.35), Savepoints: on.share(savepoint, 0.5), Overlaps: 0.2,
+		},
+		Ranges:     script.Ranges{Size: 2 + r.IntN(3), Share: on.share(rowRange, 0.2)},
+		KeyChanges: on.share(rekey, 0.3), KeptPayloads: on.share(keepPayload, 0.4),
+		Truncates: on.share(truncate, 0.05), SchemaChanges: 0.1,
+	}
+	if n := float64(len(r.Tables)); n > 1 {
+		w.OtherTables = (n - 1) / n
+	}
+	written := w.Generate(script.Options{Tables: r.Tables, Rows: caseRows, Duration: r.caseLength()})
+	for step := range script.Folded(written.Steps) {
+		switch step.At = step.At.Truncate(r.tick()); {
+		case step.Op == change.SQL:
+			r.changeColumn(c, on, step.At)
+		case !step.Writes() || step.Op == change.Truncate:
+			c.steps = append(c.steps, step)
+		default:
+			c.steps = append(c.steps, r.vary(step, on))
+			if on[rewrite] && step.Txn != 0 && step.Op != change.Rekey && r.IntN(2) == 0 {
+				step.Op = pick(r.Rand, change.Update, change.Update, change.Upsert, change.Delete)
+				step.KeepPayload = on[keepPayload] && step.Op == change.Update
+				c.steps = append(c.steps, step)
+			}
+		}
+	}
+	if on[largeTransaction] && r.PayloadBytes <= 8000 && (c.HoldsSnapshot() || r.IntN(2) == 0) {
+		r.addLargeInsert(c, on)
+	}
+}
+
+func (r *run) vary(step script.Step, on switches) script.Step {
+	if step.Op == change.Upsert && !on[hugeKeys] && r.IntN(2) == 0 { // no huge key is there at the start
+		step.Op = change.Update
+	}
+	wrong := on.among([]string{keepStamp, clearStamp, shiftStamp})
+	if len(wrong) == 0 || r.IntN(5) > 0 {
+		return step
+	}
+	switch pick(r.Rand, wrong...) {
+	case keepStamp:
+		step.Stamping = script.StampKeep
+	case clearStamp:
+		step.Stamping = script.StampClear
+	default:
+		step.Shift = pick[time.Duration](r.Rand, -300, -20, 20) * r.tick()
+	}
+	return step
+}
+
+// addLargeInsert puts it into a transaction, if there is one. Or it comes early, and most of it is deleted again.
+func (r *run) addLargeInsert(c *plan, on switches) {
+	large := script.Step{Op: change.Insert, ID: 1001, To: 1000 + largeRows, Continues: true}
+	if on[bulkDelete] {
+		large.At = r.someTime(1, 20)
+		c.insert(large)
+		large.Op, large.To = change.Delete, large.To-10
+		c.insert(large)
+		return
+	}
+	if !r.HasSchema() && r.PayloadBytes == 0 && r.IntN(3) == 0 { // elsewhere it would take seconds
+		large.To = 1000 + batchRows
+	}
+	from := r.IntN(len(c.steps))
+	i := from + max(0, slices.IndexFunc(c.steps[from:], func(s script.Step) bool { return s.Txn != 0 && s.Writes() }))
+	if large.At = c.steps[i].At; c.steps[i].Writes() {
+		large.Txn = c.steps[i].Txn
+	}
+	c.steps = slices.Insert(c.steps, i+1, large)
+}
+
+// columnChanges each leave a payload with its values, so that any of them can follow any other.
+var columnChanges = map[string]string{
+	addColumn:    "ALTER TABLE ${LAB_TABLE} ADD COLUMN lab_added integer DEFAULT 7",
+	retypeColumn: "ALTER TABLE ${LAB_TABLE} ALTER payload TYPE varchar",
+	renameColumn: "ALTER TABLE ${LAB_TABLE} RENAME payload TO old_payload;\n" +
+		"ALTER TABLE ${LAB_TABLE} ALTER old_payload SET DEFAULT 'retired', ADD COLUMN payload text;\n" +
+		"ALTER TABLE ${LAB_TABLE} ALTER payload TYPE text USING old_payload",
+	dropColumn: "ALTER TABLE ${LAB_TABLE} ADD COLUMN copy text;\n" +
+		"ALTER TABLE ${LAB_TABLE} ALTER copy TYPE text USING payload;\n" +
+		"ALTER TABLE ${LAB_TABLE} DROP COLUMN payload;\n" +
+		"ALTER TABLE ${LAB_TABLE} RENAME copy TO payload",
+}
+
+// changeColumn adds a change that is on, and that the run has not had yet.
+func (r *run) changeColumn(c *plan, on switches, at time.Duration) {
+	for _, kind := range on.among([]string{dropColumn, renameColumn, retypeColumn, addColumn}) {
+		if sql := columnChanges[kind]; !slices.Contains(r.statements, sql) && !slices.Contains(c.statements, sql) {
+			c.addStatement(at, sql)
+			return
+		}
+	}
+}
+
+func (p *plan) addStatement(at time.Duration, sql string) {
+	p.insert(script.Step{At: at, Op: change.SQL, To: int64(len(p.statements))})
+	p.statements = append(p.statements, sql)
+}
+
+// drawFaults adds up to two. The slot is lost only where that ends nothing: in the first copy, or the last case.
+func (r *run) drawFaults(c *plan, on switches, last bool) {
+	for range pick(r.Rand, 0, 1, 1, 1, 1, 2) {
+		f := fault.Fault{When: fault.MidSnapshot, At: r.someTime(1, 30)}
+		end, copying := c.SnapshotUntil, c.HoldsSnapshot() && on[string(fault.MidSnapshot)] && len(c.Faults) == 0
+		if !copying {
+			moments := on.among(streamMoments)
+			if len(moments) == 0 {
+				return
+			}
+			f.When, f.At, end = fault.Moment(pick(r.Rand, moments...)), r.faultTime(c), r.caseLength()-r.tick()
+		}
+		var kinds []fault.Kind
+		for _, kind := range fault.Kinds {
+			if on[string(kind)] && !kind.MayLoseSlot() {
+				kinds = append(kinds, kind)
+			} else if on[string(kind)] && (last || copying) { // they get few chances, and so good ones
+				kinds = append(kinds, kind, kind, kind)
+			}
+		}
+		if len(kinds) == 0 {
+			return
+		}
+		if f.Kind = pick(r.Rand, kinds...); f.Kind == fault.Block || f.Kind == fault.Hang || r.IntN(2) == 0 {
+			f.For = min(r.someTime(10, 100), end-f.At)
+		}
+		c.Faults = append(c.Faults, f)
+	}
+}
+
+// faultTime is just before a large insert commits, if there is one. Otherwise it is just before any end of a
+// transaction, or at any time.
+func (r *run) faultTime(c *plan) time.Duration {
+	times := []time.Duration{r.someTime(1, 50), r.someTime(1, 100)}
+	large := slices.IndexFunc(c.steps, isLarge)
+	for i, step := range c.steps {
+		if large >= 0 && (step.Txn == 0 && i == large || step.Ends() && step.Txn == c.steps[large].Txn) {
+			return step.At
+		} else if step.Ends() {
+			times = append(times, step.At)
+		}
+	}
+	return pick(r.Rand, times...)
+}
