@@ -106,6 +106,33 @@ func TestCodeThatConsumesBeforeItEmitsFails(t *testing.T) {
 	}
 }
 
+func TestCodeThatConfirmsHalfOfALargeCommitFails(t *testing.T) {
+	lab := labtest.Lab{
+		Server: ownServer(t), Plugin: "pgoutput", Settle: time.Millisecond, Stream: logConsumer,
+		Inline: `
+			steps: [{at: 2s, op: delete, id: 1..3000}]
+			faults: [{at: 1s, fault: kill, when: undelivered}]`,
+	}
+	labtest.Run(t, lab).Expect(t, labtest.Lossless)
+	lab.Stream = func(ctx context.Context, source labtest.Source, emit func(labtest.Event) error) error {
+		other, err := pgx.ConnectConfig(ctx, source.Conn.Config())
+		if err != nil {
+			return err
+		}
+		defer func() { _ = other.Close(ctx) }()
+		return logConsumer(ctx, source, func(e labtest.Event) error {
+			err := emit(e)
+			if err == nil && e == labtest.Delete(500) {
+				_, err = other.Exec(ctx, `SELECT pg_replication_slot_advance($1, pg_current_wal_lsn())`, source.Slot)
+			}
+			return err
+		})
+	}
+	if result := labtest.Run(t, lab); result.Verdict != "fail" || !strings.HasPrefix(result.FirstLoss, "acked_early") {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestAPollNeverGetsAConnectionFromBeforeAFault(t *testing.T) {
 	for _, kind := range []fault.Kind{fault.Kill, fault.Stop, fault.Cut, fault.Hang} {
 		var first *pgx.Conn
