@@ -5,7 +5,9 @@ package pipeline_test
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
 	"github.com/cdclab/cdclab/internal/pipeline/consumertest"
@@ -89,5 +91,19 @@ func TestFaultsAreAimedOnAnyTable(t *testing.T) {
 			sound := map[string]string{"get-changes": "sql", "page-by-offset": "page-by-key"}[name]
 			wantOutcome(t, auditConsumer(t, pgtest.Disposable(t), cmp.Or(sound, "snapshot"), scenario), result.Pass)
 		})
+	}
+}
+
+func TestMarkersWithMangledKeysAreNoProgress(t *testing.T) {
+	const scenario = `
+schema: CREATE TABLE huge (id bigint PRIMARY KEY CHECK (id > 9007199254740992), n integer, updated_at timestamptz)
+tables: [huge]
+rows: 10000
+steps: [{at: 10s, op: update, id: 1}]`
+	p := consumer(t, "bigint-through-float")
+	p.Timeout, p.StartTimeout = time.Second, time.Second
+	_, err := performYAML(t, pgtest.Disposable(t), scenario, p)
+	if err == nil || !strings.Contains(err.Error(), "marker rows arrived") {
+		t.Errorf("got %v, want a timeout", err)
 	}
 }
