@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -47,36 +48,41 @@ Exit codes: 0 it ran and its expectations hold, 1 an expectation was missed,
 		Example: `  lab run               a day of 20,000 writes, five pollers and the log
   lab list              the built-in scenarios
   lab run late-commit   one way that polling loses a row
-  lab explain           the story of a lost change in the latest run`,
+  lab explain           the story of a lost change in the latest run
+  lab scorecard lab     every trial, on the example pipeline`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		runCommand(),
-		listCommand(),
-		explainCommand(),
-		changesCommand(),
-		reportCommand(),
-		matrixCommand(),
-		serveCommand(),
-		workshopCommand(),
-		auditCommand(),
-		scorecardCommand(),
-		huntCommand(),
-		pipelinesCommand(),
-		compareCommand(),
-		recordCommand(),
-		adviseCommand(),
-		doctorCommand(),
-		cleanCommand(),
-		versionCommand(),
-		guardCommand(),
-	)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("See what is lost:", runCommand(), explainCommand(), reportCommand(), changesCommand(), listCommand(),
+		matrixCommand(), serveCommand(), workshopCommand())
+	group("Test your pipeline:", scorecardCommand(), auditCommand(), huntCommand(), pipelinesCommand())
+	group("Check your own database:", compareCommand(), recordCommand(), adviseCommand(), doctorCommand())
+	root.AddCommand(cleanCommand(), versionCommand(), guardCommand())
+	refuseUnknownTopics(root)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
 	}
 	return root
+}
+
+// refuseUnknownTopics makes lab help NONSENSE bad usage. Cobra would exit 0.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"}) // it has just been added
+	help.PreRunE = func(_ *cobra.Command, topic []string) error {
+		if _, _, err := root.Find(topic); err != nil {
+			return usagef("%s\nTry: lab help", strings.TrimSpace(err.Error()))
+		}
+		return nil
+	}
 }
 
 func versionCommand() *cobra.Command {

@@ -26,6 +26,7 @@ import (
 func runCommand() *cobra.Command {
 	var flags scenarioFlags
 	var runner runFlags
+	var full bool
 	cmd := &cobra.Command{
 		Use:   "run [NAME | FILE]",
 		Short: "Run a scenario, and show what each capture lost",
@@ -52,6 +53,7 @@ saved, for lab explain, lab changes and lab report.`,
 			}
 			// A server that forbids a capture fails the user's own expectations, but not a built-in scenario's.
 			builtin := scenario.IsBuiltin(optional(args))
+			runner.brief = !full && runner.format == textview.Terminal
 			return runner.run(cmd, s, experiment.Options{Command: commandLine(cmd, args), ExcuseUnavailable: builtin})
 		},
 	}
@@ -62,6 +64,7 @@ saved, for lab explain, lab changes and lab report.`,
 	cmd.Flags().StringVar(&flags.cursor, "cursor", "",
 		"give each poller this `cursor`: timestamp, inclusive, keyset, clock, xmin or id")
 	flags.add(cmd)
+	cmd.Flags().BoolVar(&full, "full", false, "also print the costs, the lag, the faults and the story of a loss")
 	runner.add(cmd)
 	return cmd
 }
@@ -72,6 +75,7 @@ type runFlags struct {
 	format textview.Format
 	out    string
 	keep   bool
+	brief  bool
 }
 
 func (f *runFlags) add(cmd *cobra.Command) {
@@ -106,7 +110,7 @@ func (f *runFlags) run(cmd *cobra.Command, s *scenario.Scenario, options experim
 	if erase(); err != nil {
 		return err
 	}
-	if err := render(cmd, f.format, &draft.Run); err != nil {
+	if err := f.show(cmd, &draft.Run); err != nil {
 		return fmt.Errorf("print the result, which is saved in %s: %w", draft.Dir, err)
 	}
 	cmd.PrintErrln("Saved in", draft.Dir)
@@ -128,6 +132,21 @@ func (f *runFlags) run(cmd *cobra.Command, s *scenario.Scenario, options experim
 		return outcomeError(outcome)
 	}
 	return nil
+}
+
+func (f *runFlags) show(cmd *cobra.Command, run *saved.Run) error {
+	if !f.brief {
+		return render(cmd, f.format, run)
+	}
+	var folder string
+	if f.out != "" { // otherwise it is the latest run
+		folder = " " + shell.Quote(f.out)
+	}
+	next := textview.Terms{
+		{Name: "lab explain" + folder, Meaning: "tells why a change was lost, and what would have caught it"},
+		{Name: "lab report" + folder, Meaning: "adds costs and lag; the saved " + htmlview.File + " has it as a page"},
+	}
+	return append(textview.Brief(run.Result), next).Write(cmd.OutOrStdout(), f.format)
 }
 
 // runAndSave runs a scenario and publishes its folder, or that of an audit with no score. DSN is a given server's.
@@ -183,7 +202,8 @@ func tuneGC(rowsAndOperations int) {
 
 // unrecordedFlags lists the flags that say where a run happens or how it is shown, not what it is.
 var unrecordedFlags = []string{
-	"dsn", "pg-bin", "disposable", "out", "keep", "format", "destination-dsn", "env-file", "only", "accept", "jobs",
+	"dsn", "pg-bin", "disposable", "out", "keep", "format", "full", "destination-dsn", "env-file",
+	"only", "accept", "jobs",
 }
 
 // commandLine returns the command that repeats a run, without the flags in except.

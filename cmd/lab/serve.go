@@ -48,7 +48,7 @@ on the real server. The page has no login, and listens on loopback by default.`,
 			if err != nil {
 				return err
 			}
-			if err := textview.Write(cmd.OutOrStdout(), textview.Terminal, day); err != nil {
+			if err := textview.Brief(day).Write(cmd.OutOrStdout(), textview.Terminal); err != nil {
 				return err
 			}
 			cmd.PrintErrf("\nThe page is at %s until Ctrl-C.\n", serve.URL(listener.Addr().String()))

@@ -39,7 +39,7 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestBarShowsTheSmallestLossAndTheSmallestCapture(t *testing.T) {
 	for kept, want := range map[int64]int{0: 0, 1: 1, 500: 10, 999: 19, 1000: 20} {
-		if got := strings.Count(bar(kept, 1000-kept, 1000), keptBlock); got != want {
+		if got := strings.Count(bar(kept, 1000-kept, 1000, barWidth), keptBlock); got != want {
 			t.Errorf("%d of 1000 takes %d blocks, want %d", kept, got, want)
 		}
 	}

@@ -18,14 +18,38 @@ import (
 // lost, and at what cost. It ends with the stories, and any expectation missed.
 func summary(r *result.Result) Document {
 	d := Document{
-		Heading(fmt.Sprintf("%s on PostgreSQL %s", r.Scenario, r.Postgres)), verdict(r), Paragraph(wording.Tried(r)),
-		Paragraph(r.About), Paragraph(wording.Workload(r)), settings(r), losses(r),
-		MeasureTerms(r.NonZero(append(measure.Losses.Measures(),
-			measure.InSnapshot, measure.NotOwed, measure.Indistinct)...)),
+		title(r), verdict(r), Paragraph(wording.Tried(r)),
+		Paragraph(r.About), Paragraph(wording.Workload(r)), settings(r), losses(r, barWidth), fateTerms(r),
 	}
 	d = append(d, byTable(r), Paragraph(strings.Join(wording.CorruptValues(r), " ")))
 	return slices.Concat(d, faults(r), crowd(r), costs(r), Document{Paragraph(wording.ChangeTable(r))}, published(r),
 		stories(r), missed(r))
+}
+
+// Brief is the first screen of a run: what each capture lost, and the state of its copy.
+func Brief(r *result.Result) Document {
+	t := losses(r, barWidth/2)
+	const beforeWhy = 4
+	t.Header = slices.Insert(t.Header, beforeWhy, "its copy")
+	for i, c := range r.Captures {
+		var state string
+		if c.Score != nil {
+			state = wording.Replica(c.Replica)
+		}
+		t.Rows[i] = slices.Insert(t.Rows[i], beforeWhy, state)
+	}
+	terms := slices.Concat(MeasureTerms(r.NonZero(measure.Replica.Measures()...)), fateTerms(r))
+	if _, matches := publishedTable(r); matches != "" {
+		terms = append(terms, Term{"published", "against a published simulation of this day, " + matches})
+	}
+	return append(Document{title(r), Paragraph(r.About), verdict(r), settings(r), t, terms}, missed(r)...)
+}
+
+func title(r *result.Result) Heading { return Heading(r.Scenario + " on PostgreSQL " + r.Postgres) }
+
+func fateTerms(r *result.Result) Terms {
+	fates := append(measure.Losses.Measures(), measure.InSnapshot, measure.NotOwed, measure.Indistinct)
+	return MeasureTerms(r.NonZero(fates...))
 }
 
 func verdict(r *result.Result) Lead {
@@ -74,7 +98,7 @@ func settings(r *result.Result) (terms Terms) {
 	return terms
 }
 
-func losses(r *result.Result) Table {
+func losses(r *result.Result, barWidth int) Table {
 	t := Table{
 		Header: []string{"capture", "", "captured", "share", "lost, and why"},
 		Right:  []bool{false, false, true, true},
@@ -98,7 +122,7 @@ func losses(r *result.Result) Table {
 			why.AddIf(c.NotOwed > 0, humanize.Count(c.NotOwed)+" not_owed")
 			why.AddIf(c.Indistinct > 0, humanize.Count(c.Indistinct)+" indistinct")
 			t.Rows = append(t.Rows, []string{
-				c.Name, bar(c.Captured, c.TotalLost(), r.Truth.Changes), humanize.Count(c.Captured),
+				c.Name, bar(c.Captured, c.TotalLost(), r.Truth.Changes, barWidth), humanize.Count(c.Captured),
 				humanize.Percent(c.Captured, r.Truth.Changes), strings.Join(why, "; "),
 			})
 		}
@@ -127,18 +151,18 @@ func byTable(r *result.Result) Block {
 const keptBlock, otherBlock, lostBlock, barWidth = "█", "·", "░", 20
 
 // bar shows what was captured, what was lost, and between them what was neither.
-func bar(kept, lost, all int64) string {
-	n, notLost := blocks(kept, all), blocks(all-lost, all)
+func bar(kept, lost, all int64, width int) string {
+	n, notLost := blocks(kept, all, width), blocks(all-lost, all, width)
 	return strings.Repeat(keptBlock, n) + strings.Repeat(otherBlock, notLost-n) +
-		strings.Repeat(lostBlock, barWidth-notLost)
+		strings.Repeat(lostBlock, width-notLost)
 }
 
 // blocks rounds a share, but never to nothing or to the whole.
-func blocks(part, all int64) int {
+func blocks(part, all int64, width int) int {
 	if part >= all {
-		return barWidth
+		return width
 	}
-	return min(max(int((2*barWidth*part+all)/(2*all)), int(min(part, 1))), barWidth-1)
+	return min(max(int((2*int64(width)*part+all)/(2*all)), int(min(part, 1))), width-1)
 }
 
 func faults(r *result.Result) Document {
@@ -166,8 +190,18 @@ func crowd(r *result.Result) Document {
 }
 
 func published(r *result.Result) Document {
-	if len(r.Published) == 0 {
+	t, matches := publishedTable(r)
+	if matches == "" {
 		return nil
+	}
+	intro := "A published simulation of this day (left), and this run counted its way (right): " + matches + "."
+	return Document{Paragraph(intro), t, Paragraph(wording.PublishedCounting(r))}
+}
+
+// publishedTable sets the run against the published figures, if it has any, and says how many match.
+func publishedTable(r *result.Result) (_ Table, matches string) {
+	if len(r.Published) == 0 {
+		return Table{}, ""
 	}
 	t := Table{
 		Header: []string{"every", "captured", "states missed", "deletes missed", "share"},
@@ -191,9 +225,7 @@ func published(r *result.Result) Document {
 			pair(fmt.Sprintf("%.1f%%", p.Percent), fmt.Sprintf("%.1f%%", m.Percent)),
 		})
 	}
-	intro := fmt.Sprintf("A published simulation of this day (left), and this run counted its way (right): "+
-		"%d of %d figures match.", matched, 4*len(t.Rows))
-	return Document{Paragraph(intro), t, Paragraph(wording.PublishedCounting(r))}
+	return t, fmt.Sprintf("%d of %d figures match", matched, 4*len(t.Rows))
 }
 
 func missed(r *result.Result) Document {
