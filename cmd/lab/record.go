@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/shell"
 	"github.com/cdclab/cdclab/internal/record"
@@ -27,13 +28,13 @@ func recordCommand() *cobra.Command {
 		Short: "Record a real table's writes, as a script to replay",
 		Long: `Follow a table's log, and write its workload as a CSV script: times, operations,
 transactions, renumbered keys, and how each stamp stood to its commit. No value
-or real key goes into the file. lab run then says what polling would have lost.
+or real key goes into the file. lab advise then says how to capture the table.
 
 The table is never read, written or altered. The recording makes only a temporary
 slot, and gives up if that holds back too much log. Ctrl-C keeps what was recorded.`,
 		Example: `  lab record --dsn postgres://me@localhost/shop --table orders --for 10m -o orders.csv
   lab record --table 'sales."Order Lines"' --stamp-column modified --publication cdc
-  lab run orders.csv --every 10s,1m,5m`,
+  lab advise orders.csv --every 5m`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if len(tables) > 1 {
@@ -58,8 +59,6 @@ slot, and gives up if that holds back too much log. Ctrl-C keeps what was record
 			switch {
 			case summary != nil:
 				showRecording(cmd.OutOrStdout(), summary, replayCommand(flags.DSN))
-			case is[*record.Refusal](err):
-				err = usage(err)
 			case errors.Is(err, record.ErrNoChanges) && cmd.Context().Err() != nil:
 				cmd.PrintErrln("lab:", record.ErrNoChanges) // the error itself shows only as "interrupted"
 			}
@@ -73,7 +72,7 @@ slot, and gives up if that holds back too much log. Ctrl-C keeps what was record
 	set.StringVar(&length, "for", "10m", "the `time` to record for")
 	set.StringVarP(&options.Out, "out", "o", "recording.csv", "write the script to this new `FILE`")
 	set.StringVar(&stamp, "stamp-column", "",
-		"the `COLUMN` that a poller would read by (default: "+record.DefaultStampColumn+")")
+		"the `COLUMN` that a poller would read by (default: "+catalog.DefaultStampColumn+")")
 	set.StringVar(&options.Publication, "publication", "",
 		"read through the publication of this `NAME`, on a server that lacks test_decoding")
 	set.Uint32Var(&megabytes, "max-log", record.DefaultMaxLog>>20,
@@ -84,12 +83,12 @@ slot, and gives up if that holds back too much log. Ctrl-C keeps what was record
 // replayCommand keeps a replay off the recorded server, where LAB_DSN would send it.
 func replayCommand(recorded string) string {
 	if recorded == os.Getenv("LAB_DSN") {
-		return "LAB_DSN= lab run"
+		return "LAB_DSN= lab"
 	}
-	return "lab run"
+	return "lab"
 }
 
-func showRecording(out io.Writer, s *record.Summary, replay string) {
+func showRecording(out io.Writer, s *record.Summary, lab string) {
 	fmt.Fprintf(out, "Recorded %s in %s to %s.\n",
 		humanize.Plural(s.Changes, "change"), humanize.Plural(s.Transactions, "transaction"), humanize.Text(s.Script))
 	for _, note := range s.Notes {
@@ -99,9 +98,13 @@ func showRecording(out io.Writer, s *record.Summary, replay string) {
 	for _, interval := range s.Every {
 		every = append(every, humanize.Duration(interval))
 	}
-	fmt.Fprintf(out, "\nWhat each interval would have lost:\n  %s %s --every %s\n",
-		replay, shell.Quote(humanize.Text(s.Script)), strings.Join(every, ","))
+	script := shell.Quote(humanize.Text(s.Script))
+	fmt.Fprintf(out, "\nWhat to set, with --every as your poller's interval:\n  %s advise %s --every %s\n",
+		lab, script, every[len(every)-1])
+	fmt.Fprintf(out, "What each interval would have lost:\n  %s run %s --every %s\n",
+		lab, script, strings.Join(every, ","))
 	if s.Strategies != "" {
-		fmt.Fprintf(out, "And each strategy:\n  %s %s\n", replay, shell.Quote(humanize.Text(s.Strategies)))
+		fmt.Fprintf(out, "And each strategy, in a scenario to edit:\n  %s run %s\n",
+			lab, shell.Quote(humanize.Text(s.Strategies)))
 	}
 }

@@ -40,9 +40,9 @@ type clock struct {
 	firstCursor int64
 }
 
-func newClock(spool *spool, began time.Time, lag time.Duration, column stampColumn) (c clock, err error) {
-	if column.zoneless {
-		if c.zone, err = findZone(spool, column.sessionZone); err != nil {
+func newClock(spool *spool, began time.Time, lag time.Duration, sessionZone *int64) (c clock, err error) {
+	if sessionZone != nil {
+		if c.zone, err = findZone(spool, *sessionZone); err != nil {
 			return c, err
 		}
 	}

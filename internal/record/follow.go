@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
@@ -111,11 +112,11 @@ func (r *reader) flush(ctx context.Context) error {
 func (r *reader) catchUp(ctx context.Context) (err error) {
 	if r.known.lsn > r.read.lsn {
 		r.versions = slices.DeleteFunc(r.versions, func(v *leafVersion) bool { return v.until < r.read.lsn })
-		r.named = map[relation][]*leafVersion{}
+		r.named = map[catalog.Relation][]*leafVersion{}
 		for _, v := range r.versions {
-			r.named[v.relation] = append(r.named[v.relation], v)
+			r.named[v.Relation] = append(r.named[v.Relation], v)
 		}
-		if r.table.published {
+		if r.table.Published {
 			err = r.readPublication(ctx)
 		} else {
 			err = r.readTestDecoding(ctx)
@@ -149,15 +150,15 @@ func (r *reader) begin(txn replication.Txn) error {
 type describer func(*leafVersion) *replication.Table
 
 // write transcribes a change to the named table, if that was then a leaf of the recorded one.
-func (r *reader) write(name relation, msg *replication.Message, describe describer) (err error) {
+func (r *reader) write(name catalog.Relation, msg *replication.Message, describe describer) (err error) {
 	for _, v := range r.named[name] {
 		if !v.covers(r.txn.LSN) {
 			continue
 		}
 		if t := describe(v); t == nil || t != v.described {
-			layout := newLayout(t, v, r.table.stamp)
+			layout := newLayout(t, v, r.table.Stamp)
 			if layout == nil {
-				err = refuse("a new recording", "a key or stamp column of %s was renamed or dropped", v.Name)
+				err = catalog.Refuse("a new recording", "a key or stamp column of %s was renamed or dropped", v.Name)
 				continue
 			}
 			v.layout, v.described = layout, t
@@ -170,7 +171,7 @@ func (r *reader) write(name relation, msg *replication.Message, describe describ
 	return err
 }
 
-func (r *reader) truncate(names []relation) error {
+func (r *reader) truncate(names []catalog.Relation) error {
 	emptied := map[uint32]bool{}
 	for _, name := range names {
 		for _, v := range r.named[name] {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 )
 
@@ -30,13 +31,13 @@ type layout struct {
 }
 
 // newLayout returns nil for no table, or one that lacks a column that the recording needs.
-func newLayout(t *replication.Table, leaf *leafVersion, stamp stampColumn) *layout {
+func newLayout(t *replication.Table, leaf *leafVersion, stamp catalog.Stamp) *layout {
 	absent := func(name string) bool { return t.Index(name) < 0 }
 	if t == nil || slices.ContainsFunc(leaf.requiredColumns(stamp), absent) {
 		return nil
 	}
 	t = &replication.Table{OID: leaf.id, Columns: t.Columns}
-	l := &layout{table: t, stamp: t.Index(stamp.name), zoneless: stamp.zoneless}
+	l := &layout{table: t, stamp: t.Index(stamp.Name), zoneless: stamp.Zoneless}
 	for _, name := range leaf.Key {
 		l.key = append(l.key, t.Index(name))
 	}

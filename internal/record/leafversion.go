@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 )
 
@@ -14,7 +15,7 @@ import (
 // it was called then. The catalogs are checked only now and then, so the versions
 // before and after a change overlap.
 type leafVersion struct {
-	leaf
+	catalog.Leaf
 	// id stays the same when the leaf is renamed, or another table takes its name.
 	id          uint32
 	from, until replication.LSN
@@ -27,10 +28,18 @@ const noEnd = math.MaxUint64
 
 func (v *leafVersion) covers(lsn replication.LSN) bool { return v.from <= lsn && lsn <= v.until }
 
+// requiredColumns returns the columns without which a write cannot be recorded.
+func (v *leafVersion) requiredColumns(stamp catalog.Stamp) []string {
+	if stamp.Name == "" {
+		return v.Key
+	}
+	return append(slices.Clip(v.Key), stamp.Name)
+}
+
 // findEnd gives the end of the log, and whether the table is being altered. A commit is in the log
 // before the catalogs show it, long before if it waits for a standby. Until then only its locks show it.
 const findEnd = `
-	WITH RECURSIVE ` + tree + `
+	WITH RECURSIVE ` + catalog.Tree + `
 	SELECT pg_current_wal_flush_lsn() - '0/0', clock_timestamp(), EXISTS (
 		SELECT FROM pg_locks GROUP BY virtualtransaction
 		HAVING bool_or(locktype = 'transactionid')
@@ -40,7 +49,7 @@ const findEnd = `
 // advance moves known to the end of the log, unless the table is being altered.
 func (r *reader) advance(ctx context.Context) (end position, changed bool, err error) {
 	var altering bool
-	err = r.conn.QueryRow(ctx, findEnd, r.table.oid).Scan((*uint64)(&end.lsn), &end.at, &altering)
+	err = r.conn.QueryRow(ctx, findEnd, r.table.OID).Scan((*uint64)(&end.lsn), &end.at, &altering)
 	if err != nil {
 		return r.known, false, fmt.Errorf("find the end of the log: %w", err)
 	}
@@ -52,7 +61,7 @@ func (r *reader) advance(ctx context.Context) (end position, changed bool, err e
 
 // refreshLeaves checks the table as it is now, and brings versions up to date.
 func (r *reader) refreshLeaves(ctx context.Context) (changed bool, err error) {
-	leaves, err := r.table.leaves(ctx, r.conn)
+	leaves, err := r.table.Leaves(ctx, r.conn)
 	// One check is not enough, since another table may be about to take the name.
 	r.dropped, r.missing = r.missing && len(leaves) == 0, len(leaves) == 0
 	if err != nil || len(leaves) == 0 {
@@ -64,11 +73,11 @@ func (r *reader) refreshLeaves(ctx context.Context) (changed bool, err error) {
 	}
 	var fresh []*leafVersion
 	for _, l := range leaves {
-		if err := l.check(); err != nil {
-			return false, err
+		if cause, try := l.Obstacle(); cause != "" {
+			return false, catalog.Refuse(try, "record %s: %s", l.Name, cause)
 		}
-		if v := gone[l.OID]; v == nil || !reflect.DeepEqual(v.leaf, l) {
-			fresh = append(fresh, &leafVersion{leaf: l, id: l.OID, from: r.known.lsn, until: noEnd})
+		if v := gone[l.OID]; v == nil || !reflect.DeepEqual(v.Leaf, l) {
+			fresh = append(fresh, &leafVersion{Leaf: l, id: l.OID, from: r.known.lsn, until: noEnd})
 		} else {
 			delete(gone, l.OID)
 		}
@@ -80,20 +89,20 @@ func (r *reader) refreshLeaves(ctx context.Context) (changed bool, err error) {
 	if err := r.conn.QueryRow(ctx, `SELECT pg_current_wal_insert_lsn() - '0/0'`).Scan(&now); err != nil {
 		return false, fmt.Errorf("find the end of the log: %w", err)
 	}
-	vacated := map[relation]uint32{}
+	vacated := map[catalog.Relation]uint32{}
 	for oid, v := range gone {
 		v.until = replication.LSN(now)
 		if !slices.ContainsFunc(fresh, func(next *leafVersion) bool { return next.OID == oid }) {
-			vacated[v.relation], r.reshaped = v.id, true
+			vacated[v.Relation], r.reshaped = v.id, true
 		}
 	}
 	for _, v := range fresh {
-		if v.OID == r.table.oid {
+		if v.OID == r.table.OID {
 			v.id = 0 // the table itself, whichever bears its name
 		}
 		if before := gone[v.OID]; before != nil {
 			v.id = before.id
-		} else if id, taken := vacated[v.relation]; taken {
+		} else if id, taken := vacated[v.Relation]; taken {
 			v.id = id
 		} else if len(r.versions) > 0 {
 			r.reshaped = true

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 )
 
@@ -29,13 +30,13 @@ func (r *reader) readPublication(ctx context.Context) error {
 		case msg.Kind == replication.Commit:
 			return r.transcriber.commit()
 		case msg.Kind == replication.Truncate:
-			var names []relation
+			var names []catalog.Relation
 			for _, t := range msg.Truncated {
-				names = append(names, relation{t.Schema, t.Name})
+				names = append(names, catalog.Relation{Schema: t.Schema, Table: t.Name})
 			}
 			return r.truncate(names)
 		}
-		name := relation{msg.Table.Schema, msg.Table.Name}
+		name := catalog.Relation{Schema: msg.Table.Schema, Table: msg.Table.Name}
 		return r.write(name, msg, func(*leafVersion) *replication.Table { return msg.Table })
 	})
 }
@@ -49,19 +50,19 @@ func (r *reader) publicationAdvice() string {
 		return "record on another server: a publication could make this table's UPDATE and DELETE fail, " +
 			"since its replica identity holds a generated column"
 	}
-	return "have its owner run CREATE PUBLICATION recording FOR TABLE " + r.table.name +
+	return "have its owner run CREATE PUBLICATION recording FOR TABLE " + r.table.Name +
 		", add --publication recording, and drop it afterwards: " +
 		"while it exists, UPDATE and DELETE fail on any part with no replica identity"
 }
 
 // checkPublication refuses a given publication that would hide any change to the table.
 func (r *reader) checkPublication(ctx context.Context) error {
-	if !r.table.published || r.missing {
+	if !r.table.Published || r.missing {
 		return nil
 	}
 	name, try := r.options.Publication, "no --publication; or "+r.publicationAdvice()
 	unfit := func(format string, args ...any) error {
-		return refuse(try, "use publication %q: %s", name, fmt.Sprintf(format, args...))
+		return catalog.Refuse(try, "use publication %q: %s", name, fmt.Sprintf(format, args...))
 	}
 	var whole, viaRoot bool
 	const describe = `
@@ -75,7 +76,7 @@ func (r *reader) checkPublication(ctx context.Context) error {
 		return fmt.Errorf("inspect the publication: %w", err)
 	case !whole:
 		return unfit("it leaves out some of insert, update, delete and truncate")
-	case viaRoot && r.table.partitioned:
+	case viaRoot && r.table.Partitioned:
 		return unfit("publish_via_partition_root hides a partition's truncates")
 	}
 
@@ -106,7 +107,7 @@ func (r *reader) checkPublication(ctx context.Context) error {
 		if m.Filtered {
 			return unfit("it filters the rows of %s", l.Name)
 		}
-		for _, column := range l.requiredColumns(r.table.stamp) {
+		for _, column := range l.requiredColumns(r.table.Stamp) {
 			if m.Columns != nil && !slices.Contains(m.Columns, column) {
 				return unfit("it leaves out the column %q of %s", column, l.Name)
 			}

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +12,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/doctor"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/plumbing/shell"
 )
 
 // reader hands the table's changes to a transcriber. It is an ordinary session with
@@ -25,7 +28,10 @@ type reader struct {
 	conn     *pgx.Conn
 	slot     string
 	watchdog *watchdog
-	table    table
+	table    catalog.Table
+	// sessionZone is how far ahead of UTC, in microseconds, an application's session is. It is nil unless
+	// the stamp has no zone.
+	sessionZone *int64
 	// began is when commits began to be recorded, by the server's clock.
 	began time.Time
 
@@ -42,7 +48,7 @@ type reader struct {
 
 	transcriber *transcriber
 	// named indexes versions for the read in progress, and txn is the transaction being read.
-	named map[relation][]*leafVersion
+	named map[catalog.Relation][]*leafVersion
 	txn   replication.Txn
 }
 
@@ -86,13 +92,13 @@ func (r *reader) inspect(ctx context.Context) (err error) {
 		return fmt.Errorf("set up the session: %w", err)
 	}
 	if r.conn.PgConn().ParameterStatus("in_hot_standby") == "on" {
-		return refuse("connect to the primary", "record: the server is a standby")
+		return catalog.Refuse("connect to the primary", "record: the server is a standby")
 	}
-	if r.table, err = findTable(ctx, r.conn, r.options.Table); err != nil {
+	if r.table, err = catalog.Find(ctx, r.conn, r.options.Table); err != nil {
 		return err
 	}
-	r.table.published = r.options.Publication != ""
-	if err := r.table.findStamp(ctx, r.conn, r.options.StampColumn); err != nil {
+	r.table.Published = r.options.Publication != ""
+	if err := r.findStamp(ctx); err != nil {
 		return err
 	}
 	if err := r.findSessionZone(ctx); err != nil {
@@ -102,7 +108,7 @@ func (r *reader) inspect(ctx context.Context) (err error) {
 		return err
 	}
 	if len(r.versions) == 0 {
-		return refuse("a table that holds rows", "record %s: it has no partitions", r.table.name)
+		return catalog.Refuse("a table that holds rows", "record %s: it has no partitions", r.table.Name)
 	}
 	if err := r.checkPublication(ctx); err != nil {
 		return err
@@ -114,22 +120,47 @@ func (r *reader) inspect(ctx context.Context) (err error) {
 	return err
 }
 
+func (r *reader) findStamp(ctx context.Context) error {
+	given := r.options.StampColumn
+	name := *cmp.Or(given, new(catalog.DefaultStampColumn))
+	if name == "" {
+		return nil
+	}
+	const orNone = ", or --stamp-column= to record no stamps"
+	const try = "--stamp-column with a timestamptz or timestamp column" + orNone
+	other, err := r.table.FindStamp(ctx, r.conn, name)
+	switch stamp := r.table.Stamp; {
+	case err != nil:
+		return err
+	case other != "": // recorded with none, the table would be replayed as if its stamps were perfect
+		return catalog.Refuse("the poller's column, such as --stamp-column "+shell.Quote(other)+orNone,
+			"find the stamp: %s has no column %q", r.table.Name, name)
+	case stamp.Name == "" && given != nil:
+		return catalog.Refuse(try, "find the stamp: %s has no column %q", r.table.Name, name)
+	case stamp.Name != "" && !stamp.Zoned && !stamp.Zoneless:
+		return catalog.Refuse(try, "read stamps from %q: its type is %s, not a timestamp", name, stamp.Type)
+	case stamp.Unlogged:
+		return catalog.Refuse(try, "read stamps from %q: it is generated, and so not in the log", name)
+	}
+	return nil
+}
+
 // findSessionZone takes a connection of its own, since the lab's sessions are set to UTC.
 func (r *reader) findSessionZone(ctx context.Context) error {
-	if !r.table.stamp.zoneless {
+	if !r.table.Stamp.Zoneless {
 		return nil
 	}
 	conn, err := r.server.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	err = conn.QueryRow(ctx, `SELECT extract(timezone FROM now())::bigint * 1000000`).Scan(&r.table.stamp.sessionZone)
+	err = conn.QueryRow(ctx, `SELECT extract(timezone FROM now())::bigint * 1000000`).Scan(&r.sessionZone)
 	return errors.Join(err, conn.Close(ctx))
 }
 
 func (r *reader) createSlot(ctx context.Context) error {
 	plugin, otherwise := "test_decoding", r.publicationAdvice()
-	if r.table.published {
+	if r.table.Published {
 		plugin, otherwise = "pgoutput", "no --publication"
 	}
 	const create = `

@@ -20,13 +20,12 @@ import (
 	"time"
 
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/script"
 )
 
 const (
-	// DefaultStampColumn is used if the table has it and no other is named.
-	DefaultStampColumn = "updated_at"
 	// DefaultMaxLog is the MaxLog of Options that have none.
 	DefaultMaxLog = 1 << 30
 	// MaxFor is the longest recording.
@@ -55,25 +54,17 @@ type Options struct {
 	Progress io.Writer
 }
 
-// Refusal says that what was asked for cannot be recorded, or not safely.
-type Refusal struct{ Cause, Try string }
-
-func (r *Refusal) Error() string { return r.Cause + "\nTry: " + r.Try }
-
-func refuse(try, format string, args ...any) error {
-	return &Refusal{Cause: humanize.Text(fmt.Sprintf(format, args...)), Try: humanize.Text(try)}
-}
-
 // ErrNoChanges ends a recording that saw none. A script needs one, so no file is written.
 var ErrNoChanges = errors.New("no change to the table was recorded, so no file was written")
 
 // Run records until o.For has passed or ctx ends, and either is a good end. If
 // it has to give up, it returns what it had by then together with the error.
+// What cannot be recorded, or not safely, is refused with an *input.Error.
 func Run(ctx context.Context, server *pg.Server, o Options) (*Summary, error) {
 	o.MaxLog = cmp.Or(o.MaxLog, DefaultMaxLog)
 	o.MaxChanges = min(cmp.Or(o.MaxChanges, script.MaxOperations), script.MaxOperations)
 	if o.For <= 0 || o.For > MaxFor {
-		return nil, refuse("--for 10m", "record for %s: the time must be above 0, and at most %s",
+		return nil, catalog.Refuse("--for 10m", "record for %s: the time must be above 0, and at most %s",
 			humanize.Duration(o.For), humanize.Duration(MaxFor))
 	}
 	if err := checkFree(o.Out); err != nil {
@@ -92,13 +83,13 @@ func Run(ctx context.Context, server *pg.Server, o Options) (*Summary, error) {
 	}
 	if o.Progress != nil {
 		fmt.Fprintf(o.Progress, "Recording %s for %s. Ctrl-C stops early, and keeps what was recorded.\n",
-			humanize.Text(r.table.name), humanize.Duration(o.For))
+			humanize.Text(r.table.Name), humanize.Duration(o.For))
 	}
 	ended := r.follow(ctx)
 	r.close() // before saving, which takes a while for a long script
 	full := errors.Is(ended, errFull)
 	if ended != nil && !full {
-		// Only the text is kept: once the recording has begun, no error is a Refusal of the command.
+		// Only the text is kept: once the recording has begun, no error is a refusal of the command.
 		ended = errors.New("gave up early: " + pg.Explain(ended).Error())
 	} else if t.committed.changes > 0 {
 		ended = nil
@@ -107,7 +98,7 @@ func Run(ctx context.Context, server *pg.Server, o Options) (*Summary, error) {
 		return nil, errors.Join(ended, ErrNoChanges)
 	}
 	spool.newIDs = t.keyOrder()
-	summary, err := save(o.Out, spool, r.began, r.lag, r.table.stamp)
+	summary, err := save(o.Out, spool, r.began, r.lag, r.sessionZone)
 	if summary != nil {
 		summary.addNotes(r, t.committed, full)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/record"
 )
 
@@ -77,7 +78,7 @@ func TestRefusals(t *testing.T) {
 				o.Publication = r.schema
 			}
 			_, err := record.Run(t.Context(), r.server, o)
-			if _, refused := errors.AsType[*record.Refusal](err); !refused {
+			if _, refused := errors.AsType[*input.Error](err); !refused {
 				t.Errorf("%v is no refusal", err)
 			}
 			r.requireError(err, c.want)
@@ -186,7 +187,7 @@ func TestRefusesAStandby(t *testing.T) {
 	r.must(own.Restart(t.Context()))
 
 	_, err := record.Run(t.Context(), pgtest.Own(t, pg.Options{DSN: pgtest.DSN(own)}), r.defaults(record.Options{}))
-	if _, refused := errors.AsType[*record.Refusal](err); !refused || errors.Is(err, pg.ErrLeftBehind) {
+	if _, refused := errors.AsType[*input.Error](err); !refused || errors.Is(err, pg.ErrLeftBehind) {
 		t.Errorf("%v is no plain refusal", err)
 	}
 	r.requireError(err, "the server is a standby")

@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 )
 
 // save writes the script to path, and a scenario of strategies beside it.
-func save(path string, spool *spool, began time.Time, lag time.Duration, stamp stampColumn) (*Summary, error) {
-	clock, err := newClock(spool, began, lag, stamp)
+func save(path string, spool *spool, began time.Time, lag time.Duration, sessionZone *int64) (*Summary, error) {
+	clock, err := newClock(spool, began, lag, sessionZone)
 	if err != nil {
 		return nil, err
 	}
@@ -34,9 +36,9 @@ func save(path string, spool *spool, began time.Time, lag time.Duration, stamp s
 func checkFree(path string) error {
 	switch {
 	case !strings.EqualFold(filepath.Ext(path), ".csv"):
-		return refuse("-o recording.csv", "write %s: lab run knows a script by a name that ends in .csv", path)
+		return catalog.Refuse("-o recording.csv", "write %s: lab run knows a script by a name that ends in .csv", path)
 	case !free(path):
-		return refuse("-o with another name", "write %s: it exists, and the lab overwrites nothing", path)
+		return catalog.Refuse("-o with another name", "write %s: it exists, and the lab overwrites nothing", path)
 	}
 	return nil
 }

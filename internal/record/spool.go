@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 )
 
 // entry is a step whose times are still the server's, in microseconds since 1970.
@@ -50,7 +51,7 @@ type spool struct {
 func newSpool(out string) (*spool, error) {
 	file, err := os.CreateTemp(filepath.Dir(out), ".lab-record-*")
 	if err != nil {
-		return nil, refuse("-o with a folder that exists, and that you may write in",
+		return nil, catalog.Refuse("-o with a folder that exists, and that you may write in",
 			"write %s: %v", out, withoutPath(err))
 	}
 	_ = os.Remove(file.Name()) // so that a kill leaves nothing; Windows waits for discard

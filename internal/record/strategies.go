@@ -25,8 +25,6 @@ type margins struct {
 	// lookback is the most that a stamp trails the cursor, and delay the most that one trails its commit.
 	// They differ: a stamp from the future takes the cursor ahead of the clock.
 	lookback, delay time.Duration
-	// beyond counts the writes that are past longestLookback.
-	beyond int
 }
 
 func (m *margins) start(cursor time.Duration) { m.cursor, m.newest = cursor, cursor }
@@ -38,9 +36,7 @@ func (m *margins) add(at, stamp time.Duration) {
 	if at-stamp <= latestCommit {
 		m.delay = max(m.delay, at-stamp)
 	}
-	if !m.cover(stamp) {
-		m.beyond++
-	}
+	m.cover(stamp)
 	m.newest = max(m.newest, stamp)
 }
 
@@ -51,12 +47,10 @@ func (m *margins) addGuess(at, stamp time.Duration) {
 	}
 }
 
-func (m *margins) cover(stamp time.Duration) bool {
-	if m.cursor-stamp > longestLookback {
-		return false
+func (m *margins) cover(stamp time.Duration) {
+	if m.cursor-stamp <= longestLookback {
+		m.lookback = max(m.lookback, m.cursor-stamp)
 	}
-	m.lookback = max(m.lookback, m.cursor-stamp)
-	return true
 }
 
 // roundAbove returns the first of the usual intervals, or else of the whole days, that is longer than d.

@@ -36,7 +36,7 @@ func lostToProposed(t *testing.T, name string, how stamping, leads ...time.Durat
 		must(spool.add(e))
 		must(spool.commit(at))
 	}
-	summary, err := save(path, spool, began, 0, stampColumn{})
+	summary, err := save(path, spool, began, 0, nil)
 	must(err)
 	s, err := scenario.Load(summary.Strategies, scenario.Overrides{})
 	must(err)

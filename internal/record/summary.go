@@ -61,7 +61,7 @@ func (s *Summary) addNotes(r *reader, c counts, full bool) {
 
 	note(full, "The recording stopped early: %v.", errFull)
 	note(r.dropped, "The recording stopped early: the table was dropped.")
-	note(r.table.stamp.name == "", "No stamps were recorded, so the replay stamps each write at its commit: "+
+	note(r.table.Stamp.Name == "", "No stamps were recorded, so the replay stamps each write at its commit: "+
 		"a poller's best case. --stamp-column names a column.")
 	note(s.zone != 0, "The stamp column has no zone. Going by its values, it was read as %s.", zone)
 	note(s.fast > time.Second, "A stamp is ahead of its commit, so a writer's clock was taken to be %s fast.",
@@ -70,10 +70,9 @@ func (s *Summary) addNotes(r *reader, c counts, full bool) {
 		"have lagged.", humanize.About(r.lag))
 	counted(s.early, "new stamp", "The log does not say where a cursor stood at the start, so it was taken to have "+
 		"reached %s from before then. On a quiet table, or if every writer's clock is slow, fewer were lost.")
-	counted(s.margins.beyond, "write", "No lookback is enough for %s, years behind the newest stamp.")
 	counted(s.guessedKept, "update", "Taken to have left the stamp alone: %s with a stamp from before the recording "+
 		"or from the future, of rows whose old stamp is not in the log. REPLICA IDENTITY FULL would put it there.")
-	note(s.early+s.guessedKept > 0 && r.table.stamp.zoneless, "If the writers use another zone, name it in PGTZ.")
+	note(s.early+s.guessedKept > 0 && r.table.Stamp.Zoneless, "If the writers use another zone, name it in PGTZ.")
 	counted(c.emptiedLeaves, "truncated partition", "Recorded as deletes of the rows seen in them: %s.")
 	counted(c.sharedKeys, "time", "The replay may overstate ghost rows: two rows held one key for a moment, %s.")
 	counted(c.leftOut, "delete or truncate", "Left out, as the replayed table has nothing to remove by then: %s.")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 )
 
@@ -74,11 +75,11 @@ func (r *reader) readTestDecoding(ctx context.Context) error {
 
 func (r *reader) transcribeLine(line []byte) error {
 	in := scanner(line)
-	var names []relation
+	var names []catalog.Relation
 	for more := in.skip("table "); more; more = in.skip(", ") {
 		schema := in.identifier(".")
 		in.skip(".")
-		names = append(names, relation{schema, in.identifier(",:")})
+		names = append(names, catalog.Relation{Schema: schema, Table: in.identifier(",:")})
 	}
 	var msg replication.Message
 	var before, after fields
@@ -98,12 +99,12 @@ func (r *reader) transcribeLine(line []byte) error {
 	}
 	return r.write(names[0], &msg, func(v *leafVersion) *replication.Table {
 		absent := func(name string) bool { return after[name].Form == 0 }
-		if after != nil && slices.ContainsFunc(v.requiredColumns(r.table.stamp), absent) {
+		if after != nil && slices.ContainsFunc(v.requiredColumns(r.table.Stamp), absent) {
 			return nil
 		}
 		t := v.described
 		if t == nil {
-			t = v.describe(r.table.stamp)
+			t = v.describe(r.table.Stamp)
 		}
 		if len(before) == 0 && msg.Kind == replication.Delete {
 			r.transcriber.counts.keylessDeletes++
@@ -114,11 +115,11 @@ func (r *reader) transcribeLine(line []byte) error {
 }
 
 // describe lists the columns that matter, since test_decoding sends no description of a table.
-func (l *leaf) describe(stamp stampColumn) *replication.Table {
+func (v *leafVersion) describe(stamp catalog.Stamp) *replication.Table {
 	t := &replication.Table{}
-	for _, name := range slices.Concat(l.requiredColumns(stamp), l.Identity) {
+	for _, name := range slices.Concat(v.requiredColumns(stamp), v.Identity) {
 		if t.Index(name) < 0 {
-			t.Columns = append(t.Columns, replication.Column{Name: name, Key: slices.Contains(l.Identity, name)})
+			t.Columns = append(t.Columns, replication.Column{Name: name, Key: slices.Contains(v.Identity, name)})
 		}
 	}
 	return t

@@ -1,9 +1,10 @@
 // Package doctor says which capture methods a server and a role allow, and how
-// to allow the rest.
+// to allow the rest; and what will hurt the capture of a table.
 //
-// It only reads: two queries on the catalogs, and one replication connection that
-// it opens and closes. Its blind spot follows: it creates nothing, so it cannot
-// see an event trigger that vetoes DDL, a full disk, or a slot taken a moment later.
+// It only reads: the catalogs and statistics, and one replication connection that
+// it opens and closes. Its blind spots follow: it creates nothing, so it cannot
+// see an event trigger that vetoes DDL, a full disk, or a slot taken a moment later;
+// and it reads no row, so it cannot see what an application does with its stamps.
 package doctor
 
 import (
@@ -60,7 +61,7 @@ func Examine(ctx context.Context, server *pg.Server) (Report, error) {
 		return Report{}, err
 	}
 	host := recognize(f.Roles)
-	return Report{server.Version, host.name, f.Role, f.Database, f.diagnose(host)}, nil
+	return Report{server.Version, host.name, f.Role, f.Database, f.diagnose(host), nil}, nil
 }
 
 // SlotObstacles returns what keeps the role from reading a slot from PL/pgSQL,

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 )
 
 // Report is what a server and a role allow.
@@ -15,6 +18,8 @@ type Report struct {
 	Role     string   `json:"role"`
 	Database string   `json:"database"`
 	Methods  []Method `json:"methods"`
+	// Table is there if one was named.
+	Table *Table `json:"table,omitempty"`
 }
 
 // Method is a way to capture changes. It can run if nothing is in its way.
@@ -64,7 +69,45 @@ func (r Report) String() string {
 		line("%d. %s", i+1, obstacle.Cause)
 		line("   Try: %s", obstacle.Fix)
 	}
+	if r.Table != nil {
+		line("")
+		r.Table.write(line)
+	}
 	return text.String()
+}
+
+// Table is what will hurt the capture of one table.
+type Table struct {
+	Name string `json:"name"`
+	// Stamp is the column that a poller would read by, if there is one.
+	Stamp    string    `json:"stamp_column,omitempty"`
+	Findings []Finding `json:"findings"`
+	// Passed lists the checks that were made, and found nothing.
+	Passed []string `json:"passed"`
+	// LongestTransaction is the age of the oldest that is open in the database.
+	LongestTransaction change.Seconds `json:"longest_transaction_seconds"`
+}
+
+// Finding is a check that a table failed.
+type Finding struct {
+	Check string `json:"check"`
+	Obstacle
+}
+
+func (t *Table) write(line func(format string, args ...any)) {
+	line("Table %s: %s", t.Name, humanize.Plural(len(t.Findings), "finding"))
+	for _, finding := range t.Findings {
+		line("")
+		line("%s: %s", finding.Check, finding.Cause)
+		line("   Try: %s", finding.Fix)
+	}
+	line("")
+	if len(t.Passed) > 0 {
+		line("Passed: %s", strings.Join(t.Passed, ", "))
+	}
+	if t.LongestTransaction > 0 {
+		line("The longest open transaction began %s ago.", humanize.About(t.LongestTransaction))
+	}
 }
 
 // visible replaces control characters, so that a name on the server cannot send the terminal commands.

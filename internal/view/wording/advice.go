@@ -57,7 +57,8 @@ func (a Advice) Reason() string {
 	switch a.Recommendation {
 	case result.LookbackChoice:
 		return "Every write here leaves a row with a new timestamp, so polling is enough. Have each poll read " +
-			"again the last " + humanize.Duration(*a.ProposedLookback) + " below its cursor, and load by upsert."
+			"again the last " + humanize.Duration(*a.ProposedLookback) + " below its cursor, and load by upsert. " +
+			"If it reads in pages, page by timestamp and key."
 	case result.DelayChoice:
 		return "Every write here leaves a row with a new timestamp, so polling is enough, but no practical lookback is."
 	}

@@ -1,4 +1,4 @@
-package record
+package catalog
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// leaf is a table that holds recorded rows: the table itself, a partition or an inheritance child.
-type leaf struct {
-	relation
+// Leaf is a table that holds rows: the table itself, a partition or an inheritance child.
+type Leaf struct {
+	Relation
 	OID    uint32
 	Name   string
 	Logged bool
@@ -27,21 +27,21 @@ type leaf struct {
 	Unlogged []string
 }
 
-// tree is the table $1 and its descendants.
-const tree = `tree (oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = oid)`
+// Tree is SQL for the table $1 and its descendants.
+const Tree = `tree (oid) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = oid)`
 
-// leaves lists those of the table that now has the name or, if none has, of the table
-// that last had it. It reads only the catalogs, so it waits for no lock.
-func (t *table) leaves(ctx context.Context, conn *pgx.Conn) ([]leaf, error) {
+// Leaves lists those of the table that now has the name or, if none has, of the table
+// that last had it.
+func (t *Table) Leaves(ctx context.Context, conn *pgx.Conn) ([]Leaf, error) {
 	const find = `
 		SELECT c.oid, relkind = 'p' FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE nspname = $1 AND relname = $2`
-	err := conn.QueryRow(ctx, find, t.Schema, t.Table).Scan(&t.oid, &t.partitioned)
+	err := conn.QueryRow(ctx, find, t.Schema, t.Table).Scan(&t.OID, &t.Partitioned)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
 		return nil, fmt.Errorf("inspect the table: %w", err)
 	}
 	const list = `
-		WITH RECURSIVE ` + tree + `,
+		WITH RECURSIVE ` + Tree + `,
 		indexes AS NOT MATERIALIZED (
 			SELECT indrelid, indisprimary, indisreplident, indimmediate,
 			       array(SELECT attname::text FROM pg_attribute
@@ -64,18 +64,18 @@ func (t *table) leaves(ctx context.Context, conn *pgx.Conn) ([]leaf, error) {
 		                     WHEN relreplident = 'i' THEN chosen.columns
 		                     WHEN relreplident = 'd' AND pk.indimmediate THEN pk.columns END AS identity) replica
 		WHERE relkind <> 'p' ORDER BY c.oid`
-	rows, _ := conn.Query(ctx, list, t.oid, t.published)
-	leaves, err := pgx.CollectRows(rows, pgx.RowToStructByPos[leaf])
+	rows, _ := conn.Query(ctx, list, t.OID, t.Published)
+	leaves, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Leaf])
 	if err != nil {
 		return nil, fmt.Errorf("inspect the table: %w", err)
 	}
 	return leaves, nil
 }
 
-// check refuses a leaf that cannot be followed.
-func (l *leaf) check() error {
+// Obstacle says what keeps a reader of the log from following the leaf, if anything does.
+func (l *Leaf) Obstacle() (cause, try string) {
 	const unnamed = ", so the log does not say which row a DELETE removed"
-	try, cause := "have its owner add a primary key", ""
+	try = "have its owner add a primary key"
 	alter := "have its owner run ALTER TABLE " + l.Name + " REPLICA IDENTITY "
 	switch {
 	case !l.Logged:
@@ -92,15 +92,7 @@ func (l *leaf) check() error {
 	case slices.ContainsFunc(l.Key, func(column string) bool { return slices.Contains(l.Unlogged, column) }):
 		try, cause = "no --publication", "its key holds a generated column, which is not in the log"
 	default:
-		return nil
+		return "", ""
 	}
-	return refuse(try, "record %s: %s", l.Name, cause)
-}
-
-// requiredColumns returns the columns without which a write cannot be recorded.
-func (l *leaf) requiredColumns(stamp stampColumn) []string {
-	if stamp.name == "" {
-		return l.Key
-	}
-	return append(slices.Clip(l.Key), stamp.name)
+	return cause, try
 }
