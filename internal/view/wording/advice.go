@@ -77,7 +77,7 @@ func (a Advice) Reason() string {
 	}
 	replayed := func(c result.Choice) bool { return c.Name == result.LookbackChoice && c.Score != nil }
 	if a.LateCommits > 0 && slices.ContainsFunc(a.Choices, replayed) {
-		text += " Until then, " + a.act(result.LookbackChoice) + ", which stops the loss of late commits."
+		text += " Meanwhile, " + a.act(result.LookbackChoice) + ", which stops the loss of late commits."
 	}
 	return text
 }
@@ -87,8 +87,8 @@ func (a Advice) Basis() string {
 	text := Workload(&result.Result{Workload: a.Workload, Truth: a.Truth}) +
 		" They were replayed on PostgreSQL " + a.Postgres + ", with a poll every " + humanize.Duration(a.Every) + "."
 	if a.OpenAtStart > 0 {
-		text += " Taken to have begun before the recording, and not to be unstamped: " +
-			humanize.Plural(a.OpenAtStart, "write") + " in its first moments."
+		text += " For " + humanize.Plural(a.OpenAtStart, "write") + " stamped just before the recording began, " +
+			"the transaction is taken to have been open already."
 	}
 	return text
 }
@@ -99,8 +99,9 @@ func (a Advice) Late() string {
 		return "No change committed behind a newer timestamp. One can whenever two transactions overlap, " +
 			"so keep a margin."
 	}
-	return fmt.Sprintf("%s of %s committed behind a timestamp as new or newer, and up to %s after their own. "+
-		"A plain poller loses such a change, with no error, if a poll falls in between.",
+	return fmt.Sprintf("%s of %s became visible only after one with a later or equal timestamp. A plain poller "+
+		"loses such a change, with no error, if it polls between the two. "+
+		"No commit trailed its timestamp by more than about %s.",
 		humanize.Count(a.LateCommits), humanize.Plural(a.Truth.Changes, "change"), humanize.About(a.LatestCommit))
 }
 
@@ -142,7 +143,7 @@ func (a Advice) Beyond() (points []Point) {
 
 // ChoiceHeader names the cells of Cells.
 func (Advice) ChoiceHeader() []string {
-	return []string{"choice", "enough", "lost", "wrong rows", "rows read", "lag", "it costs"}
+	return []string{"choice", "enough", "missed", "wrong rows", "rows read", "lag", "it costs"}
 }
 
 // Cells gives a choice's row of the table.
@@ -165,8 +166,8 @@ func (a Advice) Cells(c result.Choice) []string {
 
 // Caveat says how far the table can be trusted.
 func (Advice) Caveat() string {
-	return "A choice is enough if it meets the goal wherever its polls fall, so one that was only lucky in its " +
-		"replay is not. Lag is the median time from commit to delivery. A recording has only the rows that were " +
-		"written, so a full scan of the real table costs more. The advice holds for these writes: " +
-		"record the busiest hour and the nightly jobs too."
+	return "A choice is enough if it meets the goal wherever its polls fall, and not by luck. A missed change " +
+		"leaves no wrong row if a later one arrives. Lag is the median time from commit to delivery. A recording " +
+		"has only the rows that were written, so a full scan of the real table costs more. The advice holds for " +
+		"these writes: record the busiest hour and the nightly jobs too."
 }
