@@ -140,7 +140,8 @@ func TestAWrongNameOrALostConnectionGivesItsCauseAndNoReport(t *testing.T) {
 		{"t", "changed"}: "has no column \"changed\"\nTry: the poller's column, such as --stamp-column updated_at",
 	} {
 		report, err := doctor.ExamineTable(t.Context(), c.server, names[0], names[1])
-		if _, usage := errors.AsType[*input.Error](err); !usage || report != nil || !strings.Contains(err.Error(), want) {
+		_, usage := errors.AsType[*input.Error](err)
+		if !usage || report != nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, %v", names, report, err)
 		}
 	}

@@ -68,7 +68,8 @@ func TestAdvice(t *testing.T) {
 			steps: `{at: 10s, txn: a, op: update, id: 1}, {at: 50s, txn: a, op: commit}`, want: "0s 0s 2m 2m lookback",
 		},
 		"a tie": {
-			steps: `{at: 10s, op: update, id: 1}, {at: 11s, op: update, id: 2, stamp: -1s}`, want: "1us 1s 5s 5s lookback",
+			steps: `{at: 10s, op: update, id: 1}, {at: 11s, op: update, id: 2, stamp: -1s}`,
+			want:  "1us 1s 5s 5s lookback",
 		},
 		"a fast clock": {
 			steps: `{at: 10s, op: update, id: 1, stamp: 5m}, {at: 20s, op: update, id: 2}`,
@@ -81,7 +82,8 @@ func TestAdvice(t *testing.T) {
 			steps: `{op: initial, id: 2, stamp: 3000d}, {at: 10s, op: update, id: 1}`, want: "none 1us none 5s delay",
 		},
 		"a write to the far future would wait for ever": {
-			steps: `{at: 5s, op: update, id: 2, stamp: 3000d}, {at: 10s, op: update, id: 1}`, want: "none 1us none 5s wal",
+			steps: `{at: 5s, op: update, id: 2, stamp: 3000d}, {at: 10s, op: update, id: 1}`,
+			want:  "none 1us none 5s wal",
 		},
 		"a backfill": {
 			steps: `{op: initial, stamp: -90d}, {at: 5s, op: update, id: 2}, {at: 10s, op: update, id: 1, stamp: -30d}`,

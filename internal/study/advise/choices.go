@@ -42,9 +42,9 @@ func (st *study) choices() (choices []capture.Settings) {
 	if delay := st.advice.ProposedDelay; delay != nil {
 		choices = append(choices, st.pollerWith(result.DelayChoice, time.Duration(*delay)))
 	}
-	return append(choices,
-		capture.Settings{Name: result.XminChoice, Method: change.MethodPoll, Cursor: change.CursorXmin, Every: st.Every},
-		capture.Settings{Name: result.DiffChoice, Method: change.MethodDiff, Every: st.Every})
+	xmin := st.poller(result.XminChoice)
+	xmin.Cursor = change.CursorXmin
+	return append(choices, xmin, capture.Settings{Name: result.DiffChoice, Method: change.MethodDiff, Every: st.Every})
 }
 
 func (st *study) affordable(choices []capture.Settings) []capture.Settings {

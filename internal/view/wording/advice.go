@@ -121,7 +121,7 @@ func (a Advice) Settings() []Point {
 	}
 	return []Point{
 		point(result.LookbackChoice, a.Lookback, a.ProposedLookback, "a timestamp is over five years behind another."),
-		point(result.DelayChoice, a.Delay, a.ProposedDelay, "a write is stamped years ago, or before the first cursor."),
+		point(result.DelayChoice, a.Delay, a.ProposedDelay, "a write is stamped years ago, or before the start."),
 	}
 }
 
