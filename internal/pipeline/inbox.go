@@ -118,7 +118,8 @@ func (in *inbox) take(e *change.Event) error {
 		// Its values stand for its version, which is looked up after the run.
 		version, in.lastVersion = int64(change.Digest(row.Payload)), -in.events-1
 		if _, number := change.SplitID(row.ID); number > change.MaxRowNumber {
-			version = 0 // a key of no row is new only once: it may be a mangled marker, which is written again and again
+			// A key of no row is new only once: it may be a mangled marker, which is written again and again.
+			version = 0
 		}
 		if !in.begun && e.Kind == change.Update && row.UpdatedAt > in.start {
 			return fmt.Errorf("the pipeline delivered an update stamped %s %w", row.UpdatedAt, errEarlierRun)

@@ -64,8 +64,11 @@ func publishPartitions(ctx context.Context, conn *pgx.Conn) error {
 		return nil
 	}
 	var leaves string
-	const list = `SELECT string_agg(relid::text, ',') FROM pg_partition_tree($1) WHERE isleaf`
-	err := conn.QueryRow(ctx, list, tables[0]).Scan(&leaves)
+	const list = `
+		SELECT string_agg(coalesce(relid, t)::text, ',')
+		FROM unnest($1::text[]::regclass[]) AS t LEFT JOIN pg_partition_tree(t) ON true
+		WHERE isleaf IS NOT FALSE`
+	err := conn.QueryRow(ctx, list, tables).Scan(&leaves)
 	if err == nil {
 		_, err = conn.Exec(ctx, "CREATE PUBLICATION "+publication+" FOR TABLE "+leaves)
 	}
