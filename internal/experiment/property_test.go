@@ -3,30 +3,33 @@ package experiment_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/fault"
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/measure"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/script"
+	"github.com/cdclab/cdclab/internal/study/hunt"
+	"github.com/cdclab/cdclab/tables"
 )
 
-// Generated scripts, with every kind of step, run on the real server under every strategy, and give the model's counts.
+// The hunt's scripts run on the real server under every strategy, and give the model's counts.
 func TestRandomScriptsAgreeWithTheModel(t *testing.T) {
 	server := pgtest.Disposable(t)
 	rapid.Check(t, func(t *rapid.T) {
 		g := newGame(t)
-		s := g.scenario()
+		s := g.scenario
 		g.play(s.Script().Steps)
-		text, _ := s.YAML()
-		t.Logf("%s", text)
 		res := run(t, server, s).Result
 
 		got := []int{int(res.Truth.Changes), int(res.Truth.NoOps), int(res.Truth.RolledBack)}
@@ -51,6 +54,18 @@ func TestRandomScriptsAgreeWithTheModel(t *testing.T) {
 	})
 }
 
+// While it keeps its slot, the log consumer loses nothing, whatever the writes, the tables and the faults.
+func TestTheLogLosesNothingInRandomScenarios(t *testing.T) {
+	server := pgtest.Own(t, pg.Options{})
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t, hunt.Generator{}, "drop_slot", "failover", "many_rows")
+		res := run(t, server, withCaptures(t, s, "captures: [{name: log, method: wal}]")).Result
+		if got := res.Verdict().Ranking[0]; got.Lost+got.BadEvents()+got.WrongRows() > 0 {
+			t.Fatalf("got %+v", got)
+		}
+	})
+}
+
 func countsOf(c *result.Capture) map[string]int {
 	counts := map[string]int{}
 	for _, name := range strings.Fields(`captured delete overwritten unstamped tie behind_cursor
@@ -62,13 +77,12 @@ func countsOf(c *result.Capture) map[string]int {
 	return counts
 }
 
-const gameSeconds = 120
-
 // game draws a scenario, and plays it on a model of each of its tables.
 type game struct {
-	t      *rapid.T
-	yaml   strings.Builder
-	tables []*model
+	t        *rapid.T
+	yaml     strings.Builder
+	tables   []*model
+	scenario *scenario.Scenario
 }
 
 func (g *game) pick(label string, values ...int) int {
@@ -77,47 +91,48 @@ func (g *game) pick(label string, values ...int) int {
 
 func (g *game) printf(format string, args ...any) { fmt.Fprintf(&g.yaml, format, args...) }
 
-func newGame(t *rapid.T) *game {
-	g := &game{t: t}
-	rows, tables, precision := g.pick("rows", 4, 2, 6), g.pick("tables", 1, 1, 2), g.pick("precision", 1, 5, 20)
-	soft := tables == 1 && g.pick("soft", 0, 0, 0, 1) == 1
-	for range tables {
-		g.tables = append(g.tables, newModel(rows, precision, soft))
+// drawScenario takes the first few cases of one of the hunt's seeds, without some kinds.
+func drawScenario(t *rapid.T, g hunt.Generator, without ...string) *scenario.Scenario {
+	g.Seed = rapid.Uint64().Draw(t, "seed")
+	for _, kind := range without {
+		if err := g.Known.Accept(kind); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if tables > 1 {
-		g.printf(`tables: [a, b]
-schema: |
-  CREATE TABLE a (id bigint PRIMARY KEY, n bigint, payload text, updated_at timestamptz);
-  CREATE TABLE b (LIKE a INCLUDING ALL);
-`)
+	s, err := g.Scenario(rapid.IntRange(1, 2).Draw(t, "run"))
+	if err != nil {
+		t.Fatal(err)
 	}
-	g.printf("rows: %d\nduration: %d\nsoft_deletes: %t\nprecision: %ds\n", rows, gameSeconds, soft, precision)
-	g.printf("replica_identity: %s\npayload_bytes: %d\n",
-		rapid.SampledFrom([]string{"full", "default"}).Draw(t, "identity"), g.pick("payload", 0, 3000))
-	g.drawWorkload(soft)
-	g.drawCaptures()
-	return g
+	return s
 }
 
-func (g *game) drawWorkload(soft bool) {
-	keyChanges := 20
-	if soft {
-		keyChanges = 0
+// withCaptures replaces a scenario's with those in the YAML, and logs the whole.
+func withCaptures(t *rapid.T, s *scenario.Scenario, yaml string) *scenario.Scenario {
+	s.Captures = parse(t, "workload: {}\n"+yaml).Captures
+	s, err := scenario.FromScript(*s, s.Script())
+	if err != nil {
+		t.Fatal(err)
 	}
-	g.printf(`workload:
-  operations: 40
-  seed: %d
-  deletes: 20%%
-  inserts: 10%%
-  key_changes: %d%%
-  kept_payloads: 30%%
-  wrong_stamps: 40%%
-  ranges: {size: 3, share: 20%%}
-  truncates: %d%%
-  schema_changes: %d%%
-  transactions: {size: %d, length: %d, share: 50%%, rollbacks: 25%%, savepoints: 40%%, overlaps: 40%%}
-`, rapid.Uint32().Draw(g.t, "seed"), keyChanges, g.pick("truncates", 4, 0), g.pick("schema changes", 15, 0),
-		g.pick("size", 1, 3), g.pick("length", 10, 35))
+	text, _ := s.YAML()
+	t.Logf("%s", text)
+	return s
+}
+
+func newGame(t *rapid.T) *game {
+	g, generator := &game{t: t}, hunt.Generator{}
+	if g.pick("tables", 1, 1, 2) > 1 {
+		generator.Given.Tables, generator.Given.Schema.SQL = []string{"a", "b"}, `
+			CREATE TABLE a (id bigint PRIMARY KEY, n bigint, payload text, updated_at timestamptz);
+			CREATE TABLE b (LIKE a INCLUDING ALL);`
+	}
+	unmodelled := []string{"snapshot", "streaming", "huge_keys", "large_transaction"}
+	s := drawScenario(t, generator, slices.Concat(unmodelled, input.Strings(fault.Kinds), tables.Names)...)
+	for range max(1, len(s.Tables)) {
+		g.tables = append(g.tables, newModel(s.Rows, max(1, int(s.Precision.Seconds())), s.SoftDeletes))
+	}
+	g.drawCaptures()
+	g.scenario = withCaptures(t, s, g.yaml.String())
+	return g
 }
 
 func (g *game) drawCaptures() {
@@ -163,21 +178,6 @@ func (g *game) drawCaptures() {
 `, g.pick("crash", 5, 20, 33))
 }
 
-// scenario moves the generated steps to whole seconds, so that they often meet each other and the polls.
-func (g *game) scenario() *scenario.Scenario {
-	s := parse(g.t, g.yaml.String())
-	generated := s.Script()
-	for i, step := range generated.Steps {
-		generated.Steps[i].At = step.At.Truncate(time.Second)
-	}
-	s.Workload = nil
-	s, err := scenario.FromScript(*s, generated)
-	if err != nil {
-		g.t.Fatal(err)
-	}
-	return s
-}
-
 func (g *game) play(steps []script.Step) {
 	for _, step := range steps {
 		table, id := change.SplitID(step.ID)
@@ -202,7 +202,7 @@ func (g *game) play(steps []script.Step) {
 	}
 	for _, m := range g.tables {
 		for _, p := range m.pollers {
-			p.finish(m.table, gameSeconds, newest)
+			p.finish(m.table, int(g.scenario.Duration.Seconds()), newest)
 		}
 	}
 }
