@@ -21,6 +21,8 @@ import (
 	"github.com/cdclab/cdclab/internal/view/textview"
 )
 
+const mostJobs = 256
+
 type huntFlags struct {
 	server                 serverFlags
 	tables                 scenarioFlags
@@ -83,7 +85,7 @@ func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.chooseFile(cmd); err != nil {
+	if err := f.checkFile(cmd); err != nil {
 		return usagef("--out: %w\nTry: the name of a new file, in a folder that you may write", err)
 	}
 	if err := install(cmd, a.pipeline); err != nil {
@@ -93,6 +95,7 @@ func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	defer func() { _ = os.Remove(folder) }() // if it is empty
 	var audits atomic.Int64
 	h.Audit = func(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
 		return a.audit(ctx, s, f.out, filepath.Join(folder, fmt.Sprint(audits.Add(1))))
@@ -106,15 +109,11 @@ func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	if err = keepOnlyFinding(folder, report.Finding); report.Finding != nil {
-		report.Finding.File, report.Finding.Command = f.out, a.typedCommand(f.out)
-		err = errors.Join(err, saveFinding(report, a.savedCommand(f.out)))
+	if err = keepOnly(report.Finding, folder); report.Finding != nil {
+		err = errors.Join(err, f.save(cmd, report, a))
 	}
 	if err := errors.Join(textview.WriteHunt(cmd.OutOrStdout(), f.format, report), err); err != nil {
 		return err
-	}
-	if report.Finding != nil {
-		cmd.PrintErrf("Saved as %s, and its run in %s.\n", f.out, report.Finding.Run)
 	}
 	switch report.Outcome() {
 	case result.Fail:
@@ -139,6 +138,9 @@ func (f *huntFlags) read(cmd *cobra.Command, args []string) (_ *hunt.Hunt, _ *au
 	}
 	if err := errors.Join(requirePositive(cmd, "runs", "jobs"), f.server.readEnvironment(cmd)); err != nil {
 		return nil, nil, err
+	}
+	if f.jobs > mostJobs {
+		return nil, nil, usagef("--jobs is %d, and each has a server of its own\nTry: at most %d", f.jobs, mostJobs)
 	}
 	auditors, err := readAuditors(cmd, args, f.server, "for", "runs", "seed", "shrink-for")
 	if err != nil {
@@ -168,42 +170,53 @@ func (f *huntFlags) read(cmd *cobra.Command, args []string) (_ *hunt.Hunt, _ *au
 	return h, a, nil
 }
 
-// chooseFile finds out now, and not after the hunt, whether a finding could be saved. The default name gets a number
-// if it is taken.
-func (f *huntFlags) chooseFile(cmd *cobra.Command) error {
-	name := strings.TrimSuffix(f.out, ".yaml")
+// createFile overwrites nothing. The default name gets a number if it is taken.
+func (f *huntFlags) createFile(cmd *cobra.Command) (*os.File, error) {
 	for n := 2; ; n++ {
-		file, err := createNew(f.out)
-		if err == nil {
-			return errors.Join(file.Close(), os.Remove(f.out))
-		} else if !errors.Is(err, os.ErrExist) || cmd.Flags().Changed("out") {
-			return err
+		file, err := os.OpenFile(f.out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if !errors.Is(err, os.ErrExist) || cmd.Flags().Changed("out") {
+			return file, err
 		}
-		f.out = fmt.Sprintf("%s-%d.yaml", name, n)
+		f.out = fmt.Sprintf("found-%d.yaml", n)
 	}
 }
 
-func createNew(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-}
-
-func saveFinding(report *result.Hunt, command string) error {
-	file, err := createNew(report.Finding.File)
+// checkFile finds out now, and not after the hunt, whether a finding could be saved.
+func (f *huntFlags) checkFile(cmd *cobra.Command) error {
+	if ending := strings.ToLower(filepath.Ext(f.out)); ending != ".yaml" && ending != ".yml" {
+		return errors.New("a scenario's name ends in .yaml")
+	}
+	file, err := f.createFile(cmd)
 	if err != nil {
 		return err
 	}
-	return errors.Join(textview.WriteFinding(file, report, command), file.Close())
+	return errors.Join(file.Close(), os.Remove(f.out))
 }
 
-// keepOnlyFinding removes the folder of a hunt's runs, and leaves in its place the run of what was found.
-func keepOnlyFinding(folder string, found *result.Finding) error {
+// save writes the finding's file. Another hunt may have taken the default name meanwhile.
+func (f *huntFlags) save(cmd *cobra.Command, report *result.Hunt, a *auditor) error {
+	file, err := f.createFile(cmd)
+	if err != nil {
+		return err
+	}
+	report.Finding.File, report.Finding.Command = f.out, a.typedCommand(f.out)
+	if err := errors.Join(textview.WriteFinding(file, report, a.savedCommand(f.out)), file.Close()); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Saved as %s, and a run of it in %s.\n", f.out, report.Finding.Run)
+	return nil
+}
+
+// keepOnly removes the folder of a hunt's runs, but for the run of what was found.
+func keepOnly(found *result.Finding, folder string) error {
 	if found == nil || found.Run == "" {
 		return os.RemoveAll(folder)
 	}
-	aside := folder + ".found"
-	if err := os.Rename(found.Run, aside); err != nil {
-		return err
+	runs, err := os.ReadDir(folder)
+	for _, run := range runs {
+		if path := filepath.Join(folder, run.Name()); path != found.Run {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
 	}
-	found.Run = folder
-	return errors.Join(os.RemoveAll(folder), os.Rename(aside, folder))
+	return err
 }

@@ -17,6 +17,8 @@ type Hunt struct {
 	Unjudged int   `json:"unjudged_runs"`
 	Cases    int   `json:"cases"`
 	Changes  int64 `json:"changes"`
+	// Retried counts the runs that had no score at their first try.
+	Retried int `json:"retried_runs"`
 	// Steps and Faults count those of the Finding, or with none all that were tried.
 	Steps    int `json:"steps"`
 	Faults   int `json:"faults"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/pipeline"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/script"
 	"github.com/cdclab/cdclab/tables"
@@ -109,7 +110,7 @@ func (r *run) drawSettings() {
 		r.PayloadBytes = pick(r.Rand, 8000, 8000, 100_000)
 	}
 	if r.on[coarseStamps] {
-		r.Precision = max(r.tick(), r.period()/3).Truncate(r.tick())
+		r.Precision = min(20*r.tick(), input.Day)
 	}
 	if r.on[streaming] && !slices.Contains(r.telling(), streaming) {
 		r.Settings = append(slices.Clip(r.Settings), scenario.Assignment{Name: decodingMemory, Value: "64kB"})

@@ -97,11 +97,11 @@ func (h *Hunt) search(ctx context.Context, n int) (*failure, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := h.audit(ctx, s)
+	a, retried := h.audit(ctx, s), 0
 	if a.err != nil && a.verdict.Scoreless() && n > 0 {
 		h.tell("Run %d had no score, and is made again. %s", n, a.verdict.Why)
 		a.discard()
-		a = h.audit(ctx, s)
+		a, retried = h.audit(ctx, s), 1
 	}
 	if n == 0 && a.err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("%s cannot get through one plain write: %w", h.report.Pipeline, a.err)
@@ -112,6 +112,7 @@ func (h *Hunt) search(ctx context.Context, n int) (*failure, error) {
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.report.Retried += retried
 	if h.count(p, cases, a); time.Since(h.toldAt) > progressEvery {
 		h.toldAt = time.Now()
 		h.Progress(fmt.Sprintf("%s in %s so far.",

@@ -40,10 +40,11 @@ func (h *Hunt) shrinkAndReport(ctx context.Context, found *failure) error {
 	best, err := s.shrink(limited, found)
 	cutShort := limited.Err() != nil
 	again := s.rerun(ctx, best)
-	if err == nil && !again.steady() && best != found && ctx.Err() == nil {
+	disproved := again.failed == 0 && best != found
+	if err == nil && ctx.Err() == nil && (disproved || !again.steady() && !cutShort) {
 		s = &shrinker{Hunt: h, cause: cause, needed: 1, tries: 3}
 		h.tell("That failed again in %d of %d runs. Shrinking with more care.", again.failed, again.runs)
-		if first := s.rerun(ctx, found); first.steady() && limited.Err() == nil || again.failed == 0 {
+		if first := s.rerun(ctx, found); first.steady() || disproved {
 			if best, again = found, first; first.steady() {
 				s.needed = s.tries
 			}

@@ -1,7 +1,6 @@
 package hunt
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -108,13 +107,21 @@ func (p *plan) moveToItems() {
 	p.Schema, p.Tables = scenario.Schema{}, nil
 }
 
+// dropTransactions takes each out, or else leaves its writes to be made one by one when it would have ended.
 func dropTransactions(f *failure) (plans []*plan) {
 	for _, end := range f.steps {
-		if end.Ends() {
-			plans = append(plans, f.with(func(p *plan) {
-				p.removeSteps(func(step script.Step) bool { return step.Txn == end.Txn })
-			}))
+		if !end.Ends() {
+			continue
 		}
+		without := f.with(func(p *plan) { p.removeSteps(func(step script.Step) bool { return step.Txn == end.Txn }) })
+		plans = append(plans, without, without.with(func(p *plan) {
+			for _, step := range f.steps {
+				if step.Txn == end.Txn && step.Writes() {
+					step.At, step.Txn = end.At, 0
+					p.insert(step)
+				}
+			}
+		}))
 	}
 	return plans
 }
@@ -221,21 +228,26 @@ func renumberRows(f *failure) (plans []*plan) {
 
 // tidyTimes spaces them evenly. Failing that, it keeps each between the same two polls.
 func tidyTimes(f *failure) []*plan {
-	times, period := f.times(), f.period()
-	rank := func(at time.Duration) time.Duration { return time.Duration(sortedIndex(times, at)) }
+	apart := f.with(func(p *plan) { // a fault comes before the steps of its instant, and should read so
+		for i, struck := range p.Faults {
+			if slices.ContainsFunc(p.steps, func(step script.Step) bool { return step.At == struck.At }) {
+				p.Faults[i].At = max(0, struck.At-time.Microsecond)
+			}
+		}
+	})
+	times, period := apart.times(), f.period()
+	rank := func(at time.Duration) time.Duration {
+		i, _ := slices.BinarySearch(times, at)
+		return time.Duration(i)
+	}
 	space := (period / 6).Truncate(time.Microsecond)
 	return []*plan{
-		f.with(func(p *plan) { p.retime(func(at time.Duration) time.Duration { return rank(at) * space }) }),
-		f.with(func(p *plan) {
+		apart.with(func(p *plan) { p.retime(func(at time.Duration) time.Duration { return rank(at) * space }) }),
+		apart.with(func(p *plan) {
 			p.retime(func(at time.Duration) time.Duration {
 				poll := at.Truncate(period)
 				return min(poll+(rank(at)-rank(poll))*space, poll+period-space)
 			})
 		}),
 	}
-}
-
-func sortedIndex[T cmp.Ordered](sorted []T, value T) int {
-	i, _ := slices.BinarySearch(sorted, value)
-	return i
 }

@@ -1,22 +1,22 @@
 package scorecard
 
-import "github.com/cdclab/cdclab/internal/result"
+import (
+	"github.com/cdclab/cdclab/internal/result"
+	"github.com/cdclab/cdclab/internal/view/wording"
+)
 
-// Judge gives a trial's verdict to an audit of any scenario, from its result or its error. Unlike in a trial, which is
-// about one fault, a failure counts even if some fault had nothing to strike.
+// Judge gives a trial's verdict to an audit of any scenario, from its result or its error. A trial is there for its
+// fault or its snapshot, and has no score if that is missed. This judges whatever did happen.
 func Judge(r *result.Result, err error) result.Trial {
 	if err != nil {
 		return judgeError(result.Trial{}, err)
 	}
-	struck := *r
-	struck.Faults, struck.Refusal = nil, nil
-	for _, f := range r.Faults {
-		if f.Struck {
-			struck.Faults = append(struck.Faults, f)
-		}
+	happened := *r
+	happened.Faults, happened.Circumstances = nil, result.Circumstances{}
+	t := judge(result.Trial{}, &happened)
+	faults, _ := wording.Faults(r)
+	for _, line := range faults {
+		t.Faults = append(t.Faults, line.String())
 	}
-	if struck.Snapshot == result.NotHeld {
-		struck.Snapshot = result.QuietSnapshot
-	}
-	return judge(result.Trial{}, &struck)
+	return t
 }

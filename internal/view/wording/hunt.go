@@ -36,7 +36,8 @@ func HuntEffort(h *result.Hunt) string {
 		humanize.Plural(h.Changes, "change"), humanize.Plural(h.Runs, "run"),
 		humanize.About(time.Duration(h.Seconds*float64(time.Second))))}
 	said.AddIf(h.Unjudged > 0, humanize.Plural(h.Unjudged, "run")+" could not be judged.")
-	said.AddIf(h.Unstruck > 0, "Another "+humanize.Plural(h.Unstruck, "fault")+" could not be aimed.")
+	said.AddIf(h.Retried > 0, humanize.Plural(h.Retried, "run")+" had no score at the first try.")
+	said.AddIf(h.Unstruck > 0, humanize.Plural(h.Unstruck, "fault")+" could not be aimed.")
 	said.AddIf(len(h.Accepted) > 0, "Set aside as known: "+strings.Join(h.Accepted, ", ")+".")
 	said.AddIf(h.AcceptedRuns > 0, humanize.Plural(h.AcceptedRuns, "run")+" had only known failures.")
 	return strings.Join(said, " ")
@@ -52,7 +53,7 @@ func HuntStory(h *result.Hunt) []string {
 	if f.CutShort {
 		again += " Shrinking was cut short."
 	}
-	story := slices.Concat([]string{Hunt(h), f.Why}, f.Faults, []string{f.Story, f.Remedy, again})
+	story := slices.Concat([]string{Hunt(h), f.Why}, f.Faults, strings.Split(f.Story, "\n"), []string{f.Remedy, again})
 	return slices.DeleteFunc(story, func(line string) bool { return line == "" })
 }
 
