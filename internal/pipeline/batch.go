@@ -202,7 +202,7 @@ func (c *batch) await(ctx context.Context, until func() bool) error {
 	call := c.current
 	c.inbox.restartTimeout()
 	for {
-		call.awaitEnd(ctx, askEvery)
+		call.awaitEnd(ctx, wait.Pause(askEvery, call.began))
 		ended := call.ended()
 		p, err := c.inbox.status()
 		limit := c.timeout(!p.begun && p.newEvents == 0)

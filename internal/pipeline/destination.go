@@ -110,7 +110,11 @@ func (d *destination) describe(ctx context.Context) error {
 
 // watch looks at the copy until ctx ends, and rests for longer than each look took.
 func (d *destination) watch(ctx context.Context) error {
-	for took := time.Duration(0); wait.Sleep(ctx, max(askEvery, 3*took)) == nil; {
+	least := askEvery
+	if d.audit.Every > 0 { // during a call, a look only puts off the timeout
+		least = d.audit.Timeout / 20
+	}
+	for took := time.Duration(0); wait.Sleep(ctx, max(least, 3*took)) == nil; {
 		began := time.Now()
 		// A fault may have taken a server down. If that lasts, the pipeline's timeout ends the audit.
 		if err := d.look(ctx); err != nil && (d.audit.struck.Load() == 0 || isInputError(err)) {
