@@ -82,7 +82,7 @@ func (b *benchmark) compare(ctx context.Context) (err error) {
 		err := b.besideLab(ctx, work+", two servers", c.wrong, []string{"--copy-dsn", url(other)}, "reladiff",
 			func(ctx context.Context) (sample, error) {
 				s, out, err := timedCommand(ctx, nil, reladiff, url(b.overTCP), "orders", url(other), "orders_copy",
-					"--key-columns", "id", "--columns", "%", "--threads", strconv.Itoa(runtime.NumCPU()))
+					"--json", "--key-columns", "id", "--columns", "%", "--threads", strconv.Itoa(runtime.NumCPU()))
 				return s, cmp.Or(err, checkCount("reladiff's lines", lines(out), c.wrong*3/2)) // two for a stale row
 			})
 		if err != nil {
