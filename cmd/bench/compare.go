@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -44,6 +45,7 @@ const fullJoin = `
 
 // compare holds a table against a copy on another server, beside reladiff, and against one in its own database,
 // beside a FULL JOIN. Neither baseline waits for late rows, so the lab is timed both with its wait and without.
+// reladiff only counts, as its listing would take most of its time.
 func (b *benchmark) compare(ctx context.Context) (err error) {
 	reladiff, err := b.installReladiff(ctx)
 	if err != nil {
@@ -82,8 +84,14 @@ func (b *benchmark) compare(ctx context.Context) (err error) {
 		err := b.besideLab(ctx, work+", two servers", c.wrong, []string{"--copy-dsn", url(other)}, "reladiff",
 			func(ctx context.Context) (sample, error) {
 				s, out, err := timedCommand(ctx, nil, reladiff, url(b.overTCP), "orders", url(other), "orders_copy",
-					"--json", "--key-columns", "id", "--columns", "%", "--threads", strconv.Itoa(runtime.NumCPU()))
-				return s, cmp.Or(err, checkCount("reladiff's lines", lines(out), c.wrong*3/2)) // two for a stale row
+					"--stats", "--json", "--key-columns", "id", "--columns", "%", "--threads", strconv.Itoa(runtime.NumCPU()))
+				var found struct {
+					Missing int64 `json:"exclusive_A"`
+					Ghost   int64 `json:"exclusive_B"`
+					Stale   int64 `json:"updated"`
+				}
+				err = cmp.Or(err, json.Unmarshal(out, &found))
+				return s, cmp.Or(err, checkCount("reladiff's rows", found.Missing+found.Ghost+found.Stale, c.wrong))
 			})
 		if err != nil {
 			return err
@@ -111,7 +119,7 @@ func (b *benchmark) besideLab(
 		args = append(append(args, flags...), more...)
 		return func(ctx context.Context) (sample, error) {
 			s, out, err := timedCommand(ctx, []string{"LAB_COPY_DSN="}, "sh", args...)
-			return s, cmp.Or(err, checkCount("the lab's rows", lines(out)-1, wrong))
+			return s, cmp.Or(err, checkCount("the lab's rows", int64(bytes.Count(out, []byte("\n")))-1, wrong))
 		}
 	}
 	candidates := []candidate{baseline, lab()}
@@ -144,5 +152,3 @@ func url(server *pg.Server) string {
 	c := server.Config()
 	return fmt.Sprintf("postgresql://%s:%s@%s:%d/%s", c.User, c.Password, c.Host, c.Port, c.Database)
 }
-
-func lines(out []byte) int64 { return int64(bytes.Count(out, []byte("\n"))) }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Meanings compares values by what they mean, however they are spelled: 1.50 is 1.5, and one instant is the same in
@@ -28,7 +30,7 @@ type spellings struct {
 
 // Note adds a value to those that Learn will ask about.
 func (m *Meanings) Note(t *Type, v Value) {
-	if v.Form != Text || t.isText() {
+	if v.Form != Text || t.isText() || t.isPlain(v.Text) {
 		return
 	}
 	s := m.byType[t.Base]
@@ -108,6 +110,18 @@ func (m *Meanings) Same(t *Type, a, b Value) bool {
 // isText says that each spelling is a value of its own.
 func (t *Type) isText() bool {
 	return len(t.Labels) > 0 || slices.Contains([]string{"text", "varchar", "name", "char"}, t.Name)
+}
+
+// isPlain says that text is already the one spelling of its value, as most keys are.
+func (t *Type) isPlain(text string) bool {
+	switch t.Name {
+	case "int2", "int4", "int8", "numeric":
+		return text != "" && text[0] != '0' && strings.Trim(text, "0123456789") == ""
+	case "uuid":
+		var id pgtype.UUID
+		return id.Scan(text) == nil && id.String() == text
+	}
+	return false
 }
 
 // meaningSQL turns v, an expression of type text, into the one spelling of its value.

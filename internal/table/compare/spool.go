@@ -43,41 +43,38 @@ func (s *spool) add(record []byte) (err error) {
 	return nil
 }
 
-// from reads on from the place of a record.
-func (s *spool) from(place int64) io.Reader {
-	if place >= s.written {
-		return bytes.NewReader(s.buffer[place-s.written:])
+// readAt fills record with the one that was added at place.
+func (s *spool) readAt(record []byte, place int64) error {
+	if place += lengthBytes; place > s.written {
+		copy(record, s.buffer[place-s.written:])
+	} else if _, err := s.file.ReadAt(record, place); err != nil {
+		return fmt.Errorf("read the rows to compare: %w", err)
 	}
-	return io.MultiReader(io.NewSectionReader(s.file, place, s.written-place), bytes.NewReader(s.buffer))
-}
-
-// readRecord reuses the room that the last record had.
-func readRecord(r io.Reader, last []byte) ([]byte, error) {
-	record := slices.Grow(last[:0], lengthBytes)[:lengthBytes]
-	_, err := io.ReadFull(r, record)
-	if err == nil {
-		length := int(binary.LittleEndian.Uint32(record))
-		record = slices.Grow(record[:0], length)[:length]
-		_, err = io.ReadFull(r, record)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the rows to compare: %w", err)
-	}
-	return record, nil
+	return nil
 }
 
 // drain yields each record, which is valid until the next, and then closes the spool.
-func (s *spool) drain(yield func([]byte) error) (err error) {
+func (s *spool) drain(yield func([]byte) error) error {
 	defer s.close()
-	r := bufio.NewReaderSize(s.from(0), int(min(s.size(), spoolBuffer)))
-	var record []byte
-	for left := s.records; left > 0 && err == nil; left-- {
-		if record, err = readRecord(r, record); err == nil {
-			err = yield(record)
+	all := io.MultiReader(io.NewSectionReader(s.file, 0, s.written), bytes.NewReader(s.buffer))
+	r := bufio.NewReaderSize(all, int(min(s.size(), spoolBuffer)))
+	length, record := make([]byte, lengthBytes), []byte(nil)
+	for range s.records {
+		_, err := io.ReadFull(r, length)
+		if err == nil {
+			record = resized(record, int(binary.LittleEndian.Uint32(length)))
+			_, err = io.ReadFull(r, record)
+		}
+		if err != nil {
+			return fmt.Errorf("read the rows to compare: %w", err)
+		} else if err := yield(record); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
+
+func resized(record []byte, length int) []byte { return slices.Grow(record[:0], length)[:length] }
 
 func (s *spool) close() {
 	if s.file != nil {

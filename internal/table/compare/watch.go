@@ -39,8 +39,9 @@ type newest struct{ source, copy change.Stamp }
 
 // suspect is a row that has differed at every look. It is small, as there may be millions.
 type suspect struct {
-	// place is that of its latest record, and source and copy are hashes of the rows in that.
+	// place and length find its latest record, and source and copy are hashes of the rows in that.
 	place        int64
+	length       int
 	source, copy uint64
 	// stamp is the source's, at the first look.
 	stamp change.Stamp
@@ -73,11 +74,13 @@ func (w *watch) keep(s *suspect, d Difference) error {
 	s.place, s.source, s.copy = w.differences.size(), w.hash(d.Source), w.hash(d.Copy)
 	s.look, s.repeated = w.looks, d.Kind == change.Repeated
 	w.record = appendDifference(w.record[:0], d)
+	s.length = len(w.record)
 	return w.differences.add(w.record)
 }
 
-func (w *watch) latest(s *suspect) (_ Difference, err error) {
-	if w.record, err = readRecord(w.differences.from(s.place), w.record); err != nil {
+func (w *watch) latest(s *suspect) (Difference, error) {
+	w.record = resized(w.record, s.length)
+	if err := w.differences.readAt(w.record, s.place); err != nil {
 		return Difference{}, err
 	}
 	fields := unread(w.record)
