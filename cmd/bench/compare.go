@@ -35,7 +35,8 @@ const (
 	damageOrders = `
 		UPDATE %[1]s SET total = total + 1 WHERE id %% 200 = 0;
 		DELETE FROM %[1]s WHERE id %% 400 = 1;
-		INSERT INTO %[1]s SELECT id + %[2]d, customer_id, status, total, note, updated_at FROM %[1]s WHERE id %% 400 = 2`
+		INSERT INTO %[1]s
+		SELECT id + %[2]d, customer_id, status, total, note, updated_at FROM %[1]s WHERE id %% 400 = 2`
 )
 
 const fullJoin = `
@@ -84,7 +85,8 @@ func (b *benchmark) compare(ctx context.Context) (err error) {
 		err := b.besideLab(ctx, work+", two servers", c.wrong, []string{"--copy-dsn", url(other)}, "reladiff",
 			func(ctx context.Context) (sample, error) {
 				s, out, err := timedCommand(ctx, nil, reladiff, url(b.overTCP), "orders", url(other), "orders_copy",
-					"--stats", "--json", "--key-columns", "id", "--columns", "%", "--threads", strconv.Itoa(runtime.NumCPU()))
+					"--stats", "--json", "--key-columns", "id", "--columns", "%",
+					"--threads", strconv.Itoa(runtime.NumCPU()))
 				var found struct {
 					Missing int64 `json:"exclusive_A"`
 					Ghost   int64 `json:"exclusive_B"`
@@ -96,13 +98,13 @@ func (b *benchmark) compare(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		err = b.besideLab(ctx, work+", one database", c.wrong, nil, "FULL JOIN", func(ctx context.Context) (sample, error) {
+		join := func(ctx context.Context) (sample, error) {
 			return timed(func() error {
 				tag, err := b.admin.Exec(ctx, fullJoin)
 				return cmp.Or(err, checkCount("the join's rows", tag.RowsAffected(), c.wrong))
 			})
-		})
-		if err != nil {
+		}
+		if err := b.besideLab(ctx, work+", one database", c.wrong, nil, "FULL JOIN", join); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/wait"
 	"github.com/cdclab/cdclab/internal/table/compare"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
@@ -77,7 +78,8 @@ not finish, or the copy is too far behind to tell.`,
 // read completes the check from the flags.
 func (f *compareFlags) read(cmd *cobra.Command) (err error) {
 	if f.command != "" {
-		f.Command, f.Null, f.Messages = []string{"sh", "-c", f.command}, given(cmd, "copy-null", &f.null), cmd.ErrOrStderr()
+		f.Command, f.Messages = []string{"sh", "-c", f.command}, cmd.ErrOrStderr()
+		f.Null = given(cmd, "copy-null", &f.null)
 	} else if f.copyDSN = cmp.Or(f.copyDSN, os.Getenv("LAB_COPY_DSN")); f.copyDSN != "" {
 		f.Copy = cmp.Or(f.Copy, f.Table)
 	}
@@ -99,7 +101,8 @@ func (f *compareFlags) read(cmd *cobra.Command) (err error) {
 			return usagef("--wait: the least is 0")
 		}
 	}
-	f.limit = cmp.Or(f.limit, map[textview.Format]int64{textview.Terminal: 20, textview.Markdown: 20, html: 1000}[f.format])
+	limits := map[textview.Format]int64{textview.Terminal: 20, textview.Markdown: 20, html: 1000}
+	f.limit = cmp.Or(f.limit, limits[f.format])
 	return requirePositive(cmd, "limit")
 }
 
@@ -157,11 +160,8 @@ func showStatus(w io.Writer, status func() string) (stop func()) {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for shown := ""; wait.Sleep(ctx, every) == nil; {
-			if line := status(); line != shown {
-				fmt.Fprint(w, erase+line+end)
-				shown = line
-			}
+		for start := time.Now(); wait.Sleep(ctx, every) == nil; {
+			fmt.Fprint(w, erase, humanize.Clock(time.Since(start), time.Second), " ", status(), end)
 		}
 		fmt.Fprint(w, erase)
 	}()

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +15,6 @@ import (
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
-	"github.com/cdclab/cdclab/internal/table"
 )
 
 // Check holds a real table, or a query, against its copy, while both may be written. It only reads.
@@ -31,7 +30,7 @@ type Check struct {
 	Null     *string
 	Messages io.Writer
 
-	// Key is by default the primary key, Columns all of the source's, and Stamp [table.DefaultStamp].
+	// Key is by default the primary key, Columns all of the source's, and Stamp updated_at.
 	Key, Columns, Sums []string
 	Stamp              string
 	// Where is a condition on the rows of both sides. It does not reach a Command.
@@ -137,15 +136,15 @@ func (c *Check) open(ctx context.Context) (err error) {
 	return nil
 }
 
-func (c *Check) describeSource(ctx context.Context) (err error) {
+// aroundQuery matches what a file may have before and after a query, and a subquery may not.
+var aroundQuery = regexp.MustCompile(`^\x{FEFF}|;(\s|;|--.*)*$`)
+
+func (c *Check) describeSource(ctx context.Context) error {
 	s := c.source
 	if c.Query == "" {
-		if s.table, err = table.Describe(ctx, s.conn, c.Table, ""); err == nil {
-			s.from = s.table.SQL
-		}
-		return err
+		return s.describe(ctx, c.Table)
 	}
-	query := strings.TrimRight(c.Query, "; \t\r\n")
+	query := aroundQuery.ReplaceAllString(c.Query, "")
 	if err := Begin(ctx, s.conn); err != nil {
 		return err
 	}
@@ -154,20 +153,17 @@ func (c *Check) describeSource(ctx context.Context) (err error) {
 		return err
 	}
 	s.table, s.from, c.origins = described.Shape, "(\n"+query+"\n) AS source", described.Origins
-	return s.end(ctx)
+	_, err = s.conn.Exec(ctx, `ROLLBACK`)
+	return err
 }
 
-func (c *Check) describeCopy(ctx context.Context) (err error) {
-	if c.copy.table, err = table.Describe(ctx, c.copy.conn, c.Copy, ""); err != nil {
+func (c *Check) describeCopy(ctx context.Context) error {
+	if err := c.copy.describe(ctx, c.Copy); err != nil || c.copy.table.OID != c.source.table.OID {
 		return err
-	}
-	c.copy.from = c.copy.table.SQL
-	if c.copy.table.OID != c.source.table.OID {
-		return nil
 	}
 	const identify = `SELECT pg_postmaster_start_time() || current_database()::text`
 	var source, copied string
-	err = errors.Join(c.source.conn.QueryRow(ctx, identify).Scan(&source),
+	err := errors.Join(c.source.conn.QueryRow(ctx, identify).Scan(&source),
 		c.copy.conn.QueryRow(ctx, identify).Scan(&copied))
 	if err == nil && source == copied {
 		return &input.Error{Cause: "it is the source itself", Try: "another --copy, or --copy-dsn for its database"}

@@ -13,14 +13,17 @@ import (
 // chooseColumns makes the comparison's Shape.
 func (c *Check) chooseColumns(ctx context.Context) (err error) {
 	all := *c.source.table
-	var key, wanted, sums, stamp []string
-	for flag, names := range []struct {
-		given []string
-		found *[]string
-	}{{c.Key, &key}, {c.Columns, &wanted}, {c.Sums, &sums}, {slices.DeleteFunc([]string{c.Stamp}, isEmpty), &stamp}} {
-		if *names.found, err = findColumns(&all, names.given); err != nil {
-			return fmt.Errorf("--%s: %w", []string{"key", "columns", "sum", "stamp-column"}[flag], err)
+	find := func(flag string, names ...string) []string {
+		found, unknown := findColumns(&all, names)
+		if unknown != nil {
+			err = fmt.Errorf("%s: %w", flag, unknown)
 		}
+		return found
+	}
+	key, wanted, sums := find("--key", c.Key...), find("--columns", c.Columns...), find("--sum", c.Sums...)
+	stamp := find("--stamp-column", c.Stamp)
+	if err != nil {
+		return err
 	}
 	if key == nil {
 		if key, err = c.defaultKey(ctx); err != nil {
@@ -41,7 +44,7 @@ func (c *Check) chooseColumns(ctx context.Context) (err error) {
 		return wanted == nil || slices.Contains(slices.Concat(key, wanted, sums), column.Name)
 	}
 	shape := source.Without(func(column table.Column) bool {
-		tellsAge := all.Index(column.Name) == all.Stamp && c.copy != nil && c.copy.has(column.Name)
+		tellsAge := all.Index(column.Name) == all.Stamp && c.copy != nil && c.copy.has(column)
 		return marksDeletes(column) || !compared(column) && !tellsAge
 	}).Shape
 	if c.comparison.Shape = shape; shape.Stamp >= 0 && !compared(shape.Columns[shape.Stamp]) {
@@ -56,17 +59,19 @@ func (c *Check) chooseColumns(ctx context.Context) (err error) {
 	return nil
 }
 
-func isEmpty(text string) bool { return text == "" }
-
 func isStamp(c table.Column) bool { return strings.HasPrefix(c.Type.Name, "timestamp") }
 
 // findColumns returns the source's own spelling of each name, which may be in quotes or in another case.
 func findColumns(source *table.Table, names []string) (found []string, _ error) {
 	for _, name := range names {
-		name = strings.Trim(strings.TrimSpace(name), `"`)
+		if name = strings.Trim(strings.TrimSpace(name), `"`); name == "" {
+			continue
+		}
 		place := source.Index(name)
 		if place < 0 {
-			place = slices.IndexFunc(source.Columns, func(c table.Column) bool { return strings.EqualFold(c.Name, name) })
+			place = slices.IndexFunc(source.Columns, func(c table.Column) bool {
+				return strings.EqualFold(c.Name, name)
+			})
 		}
 		if place < 0 {
 			return nil, &input.Error{
@@ -116,7 +121,9 @@ func (c *Check) defaultKey(ctx context.Context) ([]string, error) {
 			return key, err
 		}
 	}
-	return nil, &input.Error{Cause: "the source has no primary key", Try: "--key, with columns that tell its rows apart"}
+	return nil, &input.Error{
+		Cause: "the source has no primary key", Try: "--key, with columns that tell its rows apart",
+	}
 }
 
 // selectedKey returns the query's names for the key of a table, if it selects all of that.

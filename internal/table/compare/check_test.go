@@ -65,7 +65,9 @@ type sample struct {
 }
 
 var samples = []sample{
-	{"int8", []string{"numeric(30,3)", "text"}, []string{"0", "1", "-1", "4294967296", "4294967297", "9007199254740993"}},
+	{"int8", []string{"numeric(30,3)", "text"}, []string{
+		"0", "1", "-1", "4294967296", "4294967297", "9007199254740993",
+	}},
 	{"int2", []string{"int8", "float8"}, []string{"0", "1", "-1"}},
 	{"numeric(12,2)", []string{"numeric", "numeric(38,9)", "float8"}, []string{"0", "5", "-5", "50", "0.05", "NaN"}},
 	{"numeric", []string{"text"}, []string{"1", "1.000000000000000000000001", "Infinity"}},
@@ -119,7 +121,8 @@ func TestEveryValueDiffersFromEveryOther(t *testing.T) {
 	}
 	for name, columns := range map[string][]string{"source": source, "copy": copied} {
 		b.exec(`CREATE TABLE %s AS SELECT id, %s FROM generate_series(0, %d) AS id;
-			ALTER TABLE %[1]s ADD PRIMARY KEY (id); ANALYZE %[1]s`, name, strings.Join(columns, ", "), len(source)*100-1)
+			ALTER TABLE %[1]s ADD PRIMARY KEY (id); ANALYZE %[1]s`,
+			name, strings.Join(columns, ", "), len(source)*100-1)
 	}
 	slices.Sort(want)
 	for name, server := range map[string]*pg.Server{"joined": nil, "hashed": b.server()} {
@@ -157,15 +160,15 @@ func TestPlantedDifferencesInRandomTables(t *testing.T) {
 		for i := range values {
 			s := samples[random.IntN(len(samples))]
 			as := append(s.copies, s.source)[random.IntN(len(s.copies)+1)]
-			number := fmt.Sprintf("(n + %%s) %%%% %d", len(s.values)+1)
-			source = append(source, fmt.Sprint(s.value(fmt.Sprintf(number, "0"), s.source), " AS v", i))
-			copied = append(copied, fmt.Sprint(s.value(fmt.Sprintf(number, fmt.Sprintf("(plan = 'v%d')::int", i)), as), " AS v", i))
+			name, wrapped := fmt.Sprint("v", i), fmt.Sprint(" % ", len(s.values)+1)
+			source = append(source, s.value("n"+wrapped, s.source)+" AS "+name)
+			copied = append(copied, s.value("(n + (plan = '"+name+"')::int)"+wrapped, as)+" AS "+name)
 		}
 		// A row's plan is a kind of flaw, or the column to spoil.
 		plans, indexed := make([]string, rows), heads() && !strings.HasPrefix(key[0], "nullif")
 		for range random.IntN(12) {
-			plan := []string{"missing", "ghost", "marked", "repeated", fmt.Sprint("v", random.IntN(values))}[random.IntN(5)]
-			if plan != "repeated" || !indexed {
+			choices := []string{"missing", "ghost", "marked", "repeated", fmt.Sprint("v", random.IntN(values))}
+			if plan := choices[random.IntN(len(choices))]; plan != "repeated" || !indexed {
 				plans[random.IntN(rows)] = plan
 			}
 		}
@@ -184,7 +187,8 @@ func TestPlantedDifferencesInRandomTables(t *testing.T) {
 			CASE WHEN plan LIKE 'v_' THEN 'stale' ELSE replace(plan, 'marked', 'missing') END, ' ',
 			CASE plan WHEN 'ghost' THEN concat(%s) ELSE concat(%s) END, $1::text, ' ' || substring(plan FROM '^v.'))
 			FROM plans WHERE plan <> '')`, key[1], key[0])
-		if err := b.scratch.Conn.QueryRow(t.Context(), expected, strings.Repeat(" 0", len(c.Key)-1)).Scan(&want); err != nil {
+		restOfKey := strings.Repeat(" 0", len(c.Key)-1)
+		if err := b.scratch.Conn.QueryRow(t.Context(), expected, restOfKey).Scan(&want); err != nil {
 			t.Fatal(err)
 		}
 		if heads() {
@@ -195,7 +199,8 @@ func TestPlantedDifferencesInRandomTables(t *testing.T) {
 		}
 		result, got := run(t, c)
 		b.want(fmt.Sprint("seed ", seed), got, slices.Sorted(slices.Values(want))...)
-		if inSource := rows - strings.Count(strings.Join(plans, ""), "ghost"); result.Rows != int64(inSource) || result.Late > 0 {
+		inSource := rows - strings.Count(strings.Join(plans, ""), "ghost")
+		if result.Rows != int64(inSource) || result.Late > 0 {
 			t.Errorf("seed %d: %d rows and %d late, want %d and none", seed, result.Rows, result.Late, inSource)
 		}
 	}
@@ -204,13 +209,15 @@ func TestPlantedDifferencesInRandomTables(t *testing.T) {
 func TestSwappedAndDoubledRowsDoNotCancelOut(t *testing.T) {
 	b := newBench(t, `
 		CREATE TABLE source (id int PRIMARY KEY, a text, b text);
-		INSERT INTO source VALUES (1, 'x', 'x'), (2, 'y', 'y'), (3, 'x', 'y'), (4, 'x', NULL), (5, 'xy', ''), (6, '', '');
+		INSERT INTO source
+		VALUES (1, 'x', 'x'), (2, 'y', 'y'), (3, 'x', 'y'), (4, 'x', NULL), (5, 'xy', ''), (6, '', '');
 		CREATE TABLE copy (LIKE source INCLUDING ALL);
 		INSERT INTO copy VALUES (1, 'y', 'y'), (2, 'x', 'x'), (3, 'y', 'x'), (4, NULL, 'x'), (5, 'x', 'y'), (6, '', '');
 		CREATE TABLE child () INHERITS (copy);
 		INSERT INTO child VALUES (6, '', ''), (6, '', ''), (7, '', ''), (7, '', '')`)
 	_, got := run(t, b.newCheck())
-	b.want("rows", got, "repeated 6", "repeated 7", "stale 1 a b", "stale 2 a b", "stale 3 a b", "stale 4 a b", "stale 5 a b")
+	b.want("rows", got, "repeated 6", "repeated 7",
+		"stale 1 a b", "stale 2 a b", "stale 3 a b", "stale 4 a b", "stale 5 a b")
 }
 
 func TestWhereColumnsAndSums(t *testing.T) {
@@ -229,7 +236,7 @@ func TestWhereColumnsAndSums(t *testing.T) {
 	result, got := run(t, c)
 	b.want("rows", got, "repeated 4", "stale 1 status total", "stale 3 total")
 	sum := result.Sums[0]
-	b.want("the sum", []string{fmt.Sprint(result.Rows), sum.Source, sum.Copy, sum.Wrong}, "5", "52.50", "63.001", "10.501")
+	b.want("sum", []string{fmt.Sprint(result.Rows), sum.Source, sum.Copy, sum.Wrong}, "5", "52.50", "63.001", "10.501")
 }
 
 func TestCausesComeFromStamps(t *testing.T) {
@@ -243,14 +250,17 @@ func TestCausesComeFromStamps(t *testing.T) {
 		UPDATE names SET name = 'Grace' WHERE id = 3;
 		UPDATE source SET updated_at = to_timestamp((ARRAY[8.5, 9, 10, NULL])[id - 3]) WHERE id BETWEEN 4 AND 7;
 		INSERT INTO copy SELECT * FROM copy WHERE id = 8`)
-	c := &compare.Check{Server: b.server(), Query: "SELECT s.*, name FROM source s JOIN names USING (id);\n", Copy: "copy"}
+	c := &compare.Check{Server: b.server(), Copy: "copy"}
+	c.Query = "SELECT s.*, name FROM source s JOIN names USING (id); -- that's all\n"
 	defer c.Close()
 	result := must(c.Run(t.Context()))
 	var got []string
-	if err := result.Each(0, func(row compare.WrongRow) bool { got = append(got, row.Cause); return true }); err != nil {
+	err := result.Each(0, func(row compare.WrongRow) bool { got = append(got, row.Cause); return true })
+	if err != nil {
 		t.Fatal(err)
 	}
-	b.want("causes", got, "delete", "unstamped", "joined", "behind_cursor", "tie", "not_reached", "null_stamp", "repeat")
+	b.want("causes", got,
+		"delete", "unstamped", "joined", "behind_cursor", "tie", "not_reached", "null_stamp", "repeat")
 	for _, group := range result.Causes {
 		if !slices.Contains(scenarios.Names, group.Scenario) {
 			t.Errorf("%s names the scenario %q, which is not built in", group.Name, group.Scenario)

@@ -73,6 +73,12 @@ type field struct {
 // next returns the next record, or io.EOF.
 func (f *csvFile) next() (fields []field, _ error) {
 	rest, err := f.record()
+	if err == nil && !strings.Contains(rest, `"`) { // as most are, and this is several times as fast
+		for text := range strings.SplitSeq(rest, ",") {
+			fields = append(fields, field{text: text})
+		}
+		return fields, nil
+	}
 	for more := err == nil; more; {
 		match := csvField.FindStringSubmatch(rest)
 		if match == nil {

@@ -18,20 +18,27 @@ func noRows(context.Context, *table.Table, func(table.Values) error) error { ret
 
 // inSnapshots runs look with a snapshot of each side, taken one right after the other.
 func (c *Check) inSnapshots(ctx context.Context, look func() error) error {
-	sides := []*side{c.source}
-	if c.copy != nil {
-		sides = append(sides, c.copy)
-	}
-	for _, s := range sides {
-		if err := s.begin(ctx); err != nil {
+	if c.copy != nil { // first, so that no lock on the source is held while a load is waited for
+		if err := c.copy.begin(ctx); err != nil {
 			return err
 		}
 	}
-	err := look()
-	for i := 0; i < len(sides) && err == nil; i++ {
-		err = sides[i].end(ctx)
+	if err := c.source.begin(ctx); err != nil {
+		return err
 	}
-	return err
+	onBoth := func(sql string) error {
+		if err := c.source.exec(ctx, sql); err != nil || c.copy == nil {
+			return err
+		}
+		return c.copy.exec(ctx, sql)
+	}
+	if err := onBoth(`SELECT`); err != nil {
+		return err
+	}
+	if err := look(); err != nil {
+		return err
+	}
+	return onBoth(`ROLLBACK`)
 }
 
 // compareAll reads both sides whole.
@@ -74,7 +81,8 @@ func (c *Check) compareKeys(ctx context.Context, comparison Comparison, wanted k
 		return nil
 	}
 	run := func(wanted keys, where string) error {
-		comparison.Source, comparison.Copy = c.source.withKeys(shape, wanted, where), c.copy.withKeys(shape, wanted, where)
+		comparison.Source = c.source.withKeys(shape, wanted, where)
+		comparison.Copy = c.copy.withKeys(shape, wanted, where)
 		_, err := comparison.Run(ctx)
 		return err
 	}

@@ -27,14 +27,28 @@ type side struct {
 	columns []sideColumn
 	// These are SQL: its rows, the condition that one is not marked as deleted, and the user's condition.
 	from, live, where string
+	lockable          bool
 }
 
 // everyRow is the condition that leaves none out.
 const everyRow = "true"
 
-func (s *side) has(name string) bool {
-	_, err := findColumns(s.table, []string{name})
-	return err == nil
+// has reports whether a column of the source has one here to be compared with.
+func (s *side) has(wanted table.Column) bool {
+	return slices.ContainsFunc(s.table.Columns, func(own table.Column) bool {
+		return strings.EqualFold(own.Name, wanted.Name) && canHold(own.Type, wanted.Type)
+	})
+}
+
+// describe finds a table, and whether LOCK would take it.
+func (s *side) describe(ctx context.Context, name string) (err error) {
+	if s.table, err = table.Describe(ctx, s.conn, name, ""); err != nil {
+		return err
+	}
+	s.from = s.table.SQL
+	const lockable = `
+		SELECT relkind IN ('r', 'p', 'v') AND has_table_privilege(oid, 'SELECT') FROM pg_class WHERE oid = $1`
+	return s.conn.QueryRow(ctx, lockable, s.table.OID).Scan(&s.lockable)
 }
 
 // align finds the side's columns for those of shape, which are some of source's.
@@ -95,7 +109,8 @@ func (s *side) whole(shape *table.Table) string {
 func (s *side) rows(condition string, args ...any) Rows {
 	return func(ctx context.Context, shape *table.Table, yield func(table.Values) error) error {
 		var stopped error // which is not this side's fault
-		err := Selected(s.conn, s.selects(s.whole(shape), condition), args...)(ctx, shape, func(row table.Values) error {
+		read := Selected(s.conn, s.selects(s.whole(shape), condition), args...)
+		err := read(ctx, shape, func(row table.Values) error {
 			stopped = yield(row)
 			return stopped
 		})
@@ -131,17 +146,16 @@ func (s *side) withKeys(shape *table.Table, wanted keys, condition string) Rows 
 		condition, strings.Join(columns, ", "), strings.Join(lists, ", ")), args...)
 }
 
-// begin takes a snapshot, which lasts until end.
+// begin takes the lock of any SELECT ahead of the snapshot. A snapshot from before a TRUNCATE would see no rows.
 func (s *side) begin(ctx context.Context) error {
-	if err := Begin(ctx, s.conn); err != nil {
+	if err := Begin(ctx, s.conn); err != nil || !s.lockable {
 		return s.blame(err)
 	}
-	_, err := s.conn.Exec(ctx, `SELECT`)
-	return s.blame(err)
+	return s.exec(ctx, `LOCK `+s.from+` IN ACCESS SHARE MODE`)
 }
 
-func (s *side) end(ctx context.Context) error {
-	_, err := s.conn.Exec(ctx, `ROLLBACK`)
+func (s *side) exec(ctx context.Context, sql string) error {
+	_, err := s.conn.Exec(ctx, sql)
 	return s.blame(err)
 }
 
@@ -173,7 +187,7 @@ func (s *side) blame(err error) error {
 	case refusal.Code == pgerrcode.InsufficientPrivilege:
 		err = &input.Error{Cause: refusal.Message, Try: "a role that may SELECT all of its rows"}
 	case refusal.Code == pgerrcode.SerializationFailure:
-		err = pg.Advise(err, "the primary, or a standby with hot_standby_feedback or a longer max_standby_streaming_delay")
+		err = pg.Advise(err, "the primary, or a longer max_standby_streaming_delay on the standby")
 	case slices.Contains([]string{"0A", "22", "25", "3F", "42"}, refusal.Code[:2]): // its SQL, values or names
 		err = &input.Error{Cause: input.Printable(refusal.Message), Try: input.Printable(refusal.Hint)}
 	}

@@ -41,6 +41,15 @@ func (c *Check) siftByJoin(ctx context.Context) (sifted, error) {
 	} else if !unique {
 		return c.siftByHash(ctx)
 	}
+	// Each connection holds its own side's lock. A wait for the other's, behind DDL that waits for it, has no end.
+	for _, s := range []*side{c.source, c.copy} {
+		if s.exec(ctx, `SAVEPOINT locks; LOCK `+c.source.from+`, `+c.copy.from+` IN ACCESS SHARE MODE NOWAIT`) != nil {
+			if err := s.exec(ctx, `ROLLBACK TO locks`); err != nil {
+				return sifted{}, err
+			}
+			return c.siftByHash(ctx)
+		}
+	}
 	halves := []half{{by: c.source, within: "$1::text IS NULL", bound: middle}}
 	if first := c.source.columns[shape.Key[0]].as; middle != nil {
 		halves = []half{
@@ -99,10 +108,11 @@ func (c *Check) joinHalf(ctx context.Context, h *half) error {
 		copyList = append(copyList, c.copy.columns[i].common()+collation+" AS "+name)
 	}
 	for part := range shape.Key {
-		keyNames, keyTexts = append(keyNames, fmt.Sprint("key", part)), append(keyTexts, fmt.Sprint("key", part, "::text"))
+		keyNames = append(keyNames, fmt.Sprint("key", part))
+		keyTexts = append(keyTexts, fmt.Sprint("key", part, "::text"))
 	}
 	within := func(s *side, list []string) string {
-		return fmt.Sprintf(`(SELECT * FROM (%s) AS every WHERE %s)`, s.selects(strings.Join(list, ", "), s.where), h.within)
+		return `(SELECT * FROM (` + s.selects(strings.Join(list, ", "), s.where) + `) AS side WHERE ` + h.within + `)`
 	}
 	// The count comes first, so that a mistake in the user's condition is laid at the right side's door.
 	source := within(c.source, sourceList)

@@ -97,10 +97,10 @@ func (w *watch) run(ctx context.Context) (*Result, error) {
 	pause, took := shortestPause, time.Since(w.start)/4
 	done := c.Wait == 0 && (c.source.where == everyRow || !c.findsKeys())
 	for !done && len(w.suspects) > 0 {
-		c.waiting.Store(new(fmt.Sprintf("Waiting until %s for %s that may be late",
-			w.deadline.Format(time.TimeOnly), humanize.Plural(len(w.suspects), "row"))))
-		// The servers rest for at least as long as they work, and no look runs over the deadline.
-		sleep := max(pause, took)
+		c.waiting.Store(new(fmt.Sprintf("Waiting for %s that may be late, until %s",
+			humanize.Plural(len(w.suspects), "row"), w.deadline.Format(time.TimeOnly))))
+		// The servers rest as long as they work, and longer as time passes. No look runs over the deadline.
+		sleep := max(pause, took, time.Since(w.start)/20)
 		if left := time.Until(w.deadline); sleep+took > left {
 			sleep = left
 		}

@@ -80,7 +80,8 @@ func TestHotRows(t *testing.T) {
 		UPDATE copy SET note = 'wrong' WHERE id = 4`)
 	const (
 		change = `UPDATE source SET n = n + 1, updated_at = clock_timestamp() WHERE id = ANY ('%s');`
-		carry  = `UPDATE copy c SET n = %s, updated_at = s.updated_at FROM source s WHERE s.id = c.id AND s.id = ANY ('%s');`
+		carry  = `UPDATE copy c SET n = %s, updated_at = s.updated_at
+			FROM source s WHERE s.id = c.id AND s.id = ANY ('%s');`
 	)
 	repeat(t, b.server(), 5*time.Millisecond, fmt.Sprintf(change+carry+carry+change,
 		"{1,2,3,4,5}", "s.n", "{1,4}", "c.n", "{5}", "{1,2,3,4,5}")+
@@ -88,7 +89,8 @@ func TestHotRows(t *testing.T) {
 	c := b.newCheck()
 	c.Wait, c.Patience = 2*time.Second, time.Minute
 	result, got := run(t, c)
-	b.want("rows", got, "missing 3", "stale 2 n updated_at", "stale 4 n note updated_at", "stale 5 n updated_at", "stale 6 n")
+	b.want("rows", got,
+		"missing 3", "stale 2 n updated_at", "stale 4 n note updated_at", "stale 5 n updated_at", "stale 6 n")
 	if result.Verdict != compare.Fail || result.Late != 1 || result.Unconfirmed != 1 {
 		t.Errorf("got %+v, want one late row, unconfirmed", result)
 	}
@@ -98,9 +100,9 @@ func TestACopyThatIsBehind(t *testing.T) {
 	t.Parallel()
 	const load = `INSERT INTO source SELECT max(id) + 1, 0, 'a', clock_timestamp() FROM source`
 	for name, c := range map[string]struct {
-		before string
-		patience          time.Duration
-		want              compare.Verdict
+		before   string
+		patience time.Duration
+		want     compare.Verdict
 	}{
 		"stands still":           {patience: time.Nanosecond, want: compare.Unknown},
 		"has had all its time":   {want: compare.Fail},
@@ -115,7 +117,8 @@ func TestACopyThatIsBehind(t *testing.T) {
 			if c.want == compare.Pass {
 				b.onceWaiting(check, `SELECT pg_sleep(1.5); DELETE FROM copy; INSERT INTO copy TABLE source`)
 			}
-			if result, _ := run(t, check); result.Verdict != c.want || (result.Wrong() > 0) != (c.want == compare.Fail) {
+			result, _ := run(t, check)
+			if result.Verdict != c.want || (result.Wrong() > 0) != (c.want == compare.Fail) {
 				t.Errorf("got %+v, want %s", result, c.want)
 			}
 		})
@@ -156,7 +159,8 @@ func TestAShopUnderLoadHasTheWrongRowsOfAJoin(t *testing.T) {
 	b := newBench(t, string(must(os.ReadFile("../../../tables/shop.sql")))+`;
 		INSERT INTO customers (email, name) SELECT n, n FROM generate_series(1, 100) AS n;
 		INSERT INTO orders (customer_id, total) SELECT n % 100 + 1, n FROM generate_series(1, 2000) AS n;
-		CREATE VIEW owed AS SELECT o.id, c.name, o.total, o.updated_at FROM orders o JOIN customers c ON c.id = customer_id;
+		CREATE VIEW owed AS
+		SELECT o.id, c.name, o.total, o.updated_at FROM orders o JOIN customers c ON c.id = customer_id;
 		CREATE TABLE report AS TABLE owed;
 		ALTER TABLE report ADD PRIMARY KEY (id)`)
 	server := b.server()
@@ -198,4 +202,24 @@ func TestAShopUnderLoadHasTheWrongRowsOfAJoin(t *testing.T) {
 		causes = append(causes, fmt.Sprint(group.Rows, " ", group.Name))
 	}
 	b.want("causes", causes, "21 behind_cursor", "20 delete", "20 joined")
+}
+
+func TestAFullRefreshUnderWayHidesNoGhost(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, counters)
+	b.exec(`BEGIN; TRUNCATE copy; INSERT INTO copy TABLE source UNION ALL VALUES (10, 0, '', now())`)
+	var loader sync.WaitGroup
+	defer loader.Wait()
+	loader.Go(func() {
+		err := wait.Until(t.Context(), time.Millisecond, func() (waits bool, _ error) {
+			const query = `SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'copy'::regclass AND NOT granted)`
+			err := b.scratch.Conn.QueryRow(t.Context(), query).Scan(&waits)
+			return waits, err
+		})
+		if _, failed := b.scratch.Conn.Exec(t.Context(), `COMMIT`); err != nil || failed != nil {
+			t.Error(err, failed)
+		}
+	})
+	_, got := run(t, b.newCheck())
+	b.want("rows", got, "ghost 10")
 }

@@ -70,7 +70,9 @@ func comparisonJSON(w io.Writer, c wording.Comparison) error {
 	var unread error
 	err := StreamJSON(w, func(yield func(wrongRowJSON) bool) {
 		unread = c.Each(c.Limit, func(r compare.WrongRow) bool {
-			return yield(wrongRowJSON{byName(r.Key), r.Kind, r.Cause, columnsOf(r.Source), byName(r.Source), byName(r.Copy)})
+			return yield(wrongRowJSON{
+				byName(r.Key), r.Kind, r.Cause, columnsOf(r.Source), byName(r.Source), byName(r.Copy),
+			})
 		})
 	}, func() error { return unread })
 	if err == nil {

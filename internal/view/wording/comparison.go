@@ -96,7 +96,8 @@ func (c Comparison) Listings() ([]Listing, error) {
 			rows.Rows = append(rows.Rows, append(lead, "", "", ""))
 		}
 		for i, want := range row.Source {
-			rows.Rows = append(rows.Rows, append(lead, want.Column, want.Excerpt(row.Copy[i]), row.Copy[i].Excerpt(want)))
+			got := row.Copy[i]
+			rows.Rows = append(rows.Rows, append(lead, want.Column, want.Excerpt(got), got.Excerpt(want)))
 			lead = make([]string, len(lead))
 		}
 		return true
