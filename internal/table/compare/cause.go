@@ -31,11 +31,7 @@ var (
 )
 
 func (w *watch) cause(s *suspect, d Difference) Cause {
-	stamp := s.stamp
-	if stamp == change.Null {
-		stamp = stampOf(w.shape, d.Source)
-	}
-	switch {
+	switch stamp := s.stamp; {
 	case d.Kind == change.Repeated:
 		return again
 	case d.Kind == change.Ghost:

@@ -11,7 +11,7 @@ import (
 
 // history is what has been seen of a row that moves. Such a row may never be the same on both sides at once.
 type history struct {
-	// inSource has every state that the source was seen in, and every value of those.
+	// inSource has every state that the source was seen in, with its stamp and each of its values.
 	inSource map[uint64]bool
 	first    sample
 	previous sample
@@ -29,7 +29,11 @@ type columnHistory struct {
 }
 
 // sample is both sides at one look.
-type sample struct{ source, copy state }
+type sample struct {
+	source, copy state
+	// sourceStamp is Null unless it has microseconds: two states may well share a millisecond.
+	sourceStamp, copyStamp change.Stamp
+}
 
 // state has a hash of the meaning of each value of a row, and then one of them all. An absent row has a state too.
 type state []uint64
@@ -37,8 +41,7 @@ type state []uint64
 func (s state) whole() uint64 { return s[len(s)-1] }
 
 // add reports whether the copy has arrived: it is in a state that the source has been in.
-// Stamp is the place of a column that names a state, or -1.
-func (h *history) add(now sample, stamp int) (arrived bool) {
+func (h *history) add(now sample) (arrived bool) {
 	if h.inSource == nil {
 		h.inSource, h.first, h.previous = map[uint64]bool{}, now, now
 		h.columns = make([]columnHistory, len(now.source)-1)
@@ -52,11 +55,13 @@ func (h *history) add(now sample, stamp int) (arrived bool) {
 		c.copyMoved = c.copyMoved || now.copy[i] != h.first.copy[i]
 		c.matched = c.matched || h.inSource[now.copy[i]]
 	}
-	if was := h.previous; stamp >= 0 {
-		h.unstamped = h.unstamped || now.source[stamp] == was.source[stamp] && now.source.whole() != was.source.whole()
-		if now.copy[stamp] != was.copy[stamp] && h.inSource[now.copy[stamp]] {
-			h.contradictions++
-		}
+	was := h.previous
+	if now.sourceStamp != change.Null {
+		h.inSource[uint64(now.sourceStamp)] = true
+		h.unstamped = h.unstamped || now.sourceStamp == was.sourceStamp && now.source.whole() != was.source.whole()
+	}
+	if now.copyStamp != was.copyStamp && h.inSource[uint64(now.copyStamp)] {
+		h.contradictions++
 	}
 	h.previous = now
 	return h.inSource[now.copy.whole()]
@@ -109,11 +114,7 @@ func (w *watch) follow(ctx context.Context, moved []Difference, seen *sighting) 
 	for i, d := range moved {
 		s := w.suspects[d.Key]
 		for _, d := range states[i] {
-			stamp := w.shape.Stamp
-			if stampOf(w.shape, d.Source)%1000 == 0 || w.check.comparison.Carried != nil {
-				stamp = -1 // two states may share a millisecond
-			}
-			if s.history.add(w.sample(&meanings, d), stamp) && d.Kind != change.Repeated {
+			if s.history.add(w.sample(&meanings, d)) && d.Kind != change.Repeated {
 				s.look, seen.backlog = 0, true
 			}
 		}
@@ -145,5 +146,9 @@ func (w *watch) sample(meanings *table.Meanings, d Difference) sample {
 			copied[i] = d.Source[i] // which settles a value that could be right or wrong
 		}
 	}
-	return sample{stateOf(d.Source), stateOf(copied)}
+	s := sample{stateOf(d.Source), stateOf(copied), stampOf(w.shape, d.Source), stampOf(w.shape, d.Copy)}
+	if s.sourceStamp%1000 == 0 {
+		s.sourceStamp = change.Null
+	}
+	return s
 }

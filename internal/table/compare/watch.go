@@ -43,7 +43,7 @@ type suspect struct {
 	place        int64
 	length       int
 	source, copy uint64
-	// stamp is the source's, at the first look.
+	// stamp is the first that the source was seen to have.
 	stamp change.Stamp
 	// history is nil while neither side has moved.
 	history *history
@@ -72,7 +72,9 @@ func parseStamp(text string) change.Stamp { return table.StampOf(isoToPostgres.R
 
 func (w *watch) keep(s *suspect, d Difference) error {
 	s.place, s.source, s.copy = w.differences.size(), w.hash(d.Source), w.hash(d.Copy)
-	s.look, s.repeated = w.looks, d.Kind == change.Repeated
+	if s.look, s.repeated = w.looks, d.Kind == change.Repeated; s.stamp == change.Null {
+		s.stamp = stampOf(w.shape, d.Source)
+	}
 	w.record = appendDifference(w.record[:0], d)
 	s.length = len(w.record)
 	return w.differences.add(w.record)
@@ -135,7 +137,7 @@ func (w *watch) firstLook(ctx context.Context) (*Result, error) {
 	c, result := w.check, w.check.newResult()
 	comparison := c.comparison
 	comparison.Report = func(d Difference) error {
-		s := &suspect{stamp: stampOf(w.shape, d.Source)}
+		s := &suspect{}
 		s.nullKey = slices.ContainsFunc(w.shape.Key, func(i int) bool { return d.row()[i].Form == table.Null })
 		w.suspects[d.Key] = s
 		for i := range d.Excess {

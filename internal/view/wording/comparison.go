@@ -22,13 +22,13 @@ type Comparison struct {
 func (c Comparison) Headline() string {
 	switch {
 	case c.Verdict == compare.Unknown:
-		return fmt.Sprintf("No verdict: %s has not caught up with %s.", c.Copy, c.Source)
+		return "No verdict: the copy has not caught up."
 	case c.Verdict == compare.Fail:
-		return fmt.Sprintf("%s has %s.", c.Copy, humanize.Plural(c.Wrong(), "wrong row"))
+		return "The copy has " + humanize.Plural(c.Wrong(), "wrong row") + "."
 	case c.Unconfirmed > 0 || len(c.Unchecked) > 0:
-		return fmt.Sprintf("No row of %s was found to be wrong.", c.Copy)
+		return "No wrong row was found, but not all could be checked."
 	}
-	return fmt.Sprintf("%s matches %s.", c.Copy, c.Source)
+	return "The copy matches its source."
 }
 
 // Notes say what was compared, and what could not be seen.
@@ -37,8 +37,8 @@ func (c Comparison) Notes() (notes Phrases) {
 	if c.Where != "" {
 		where = " where " + c.Where
 	}
-	notes = append(notes, fmt.Sprintf("Compared %s of %s%s, by %s, in %s.", humanize.Plural(c.Rows, "row"),
-		c.Source, where, humanize.List(c.Key), humanize.Plural(len(c.Columns), "column")))
+	notes = append(notes, fmt.Sprintf("Compared %s of %s%s with %s, by %s, in %s.", humanize.Plural(c.Rows, "row"),
+		c.Source, where, c.Copy, humanize.List(c.Key), humanize.Plural(len(c.Columns), "column")))
 	notes.AddIf(c.Waited > 0, "Rows that differed were watched for "+humanize.About(c.Waited)+".")
 	notes.AddIf(c.Behind > 0, "By its stamps, the copy is "+humanize.About(c.Behind)+" behind.")
 	notes.AddIf(c.Verdict == compare.Unknown, "The pipeline may be slow or have stopped, so any of these rows may be "+
@@ -74,7 +74,7 @@ func (c Comparison) Listings() ([]Listing, error) {
 	}
 	causes := Listing{
 		Title: "Likely causes", Header: []string{"cause", "rows", "scenario", "meaning"}, Figures: 1,
-		Note: "This is inference, from the rows as they are now. To see a cause at work: lab run SCENARIO",
+		Note: "This is inference from the rows. To see a cause at work: lab run SCENARIO",
 	}
 	for _, g := range c.Causes {
 		causes.Rows = append(causes.Rows, []string{g.Name, humanize.Count(g.Rows), g.Scenario, g.Meaning})
