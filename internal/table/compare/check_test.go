@@ -91,9 +91,14 @@ var samples = []sample{
 	{"pair", nil, []string{"(,)", "(1,)", "(,1)"}},
 }
 
+// Blind takes a for A, on a server that was built with ICU.
 const sampleTypes = `
 	CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TYPE pair AS (a int, b int);
-	CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)`
+	DO $$ BEGIN
+		CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
+	EXCEPTION WHEN feature_not_supported THEN
+		CREATE COLLATION blind FROM "POSIX";
+	END $$`
 
 // value is SQL for the value of this number, counted from 1, as a column of the type as holds it. 0 is NULL.
 func (s sample) value(number, as string) string {
