@@ -43,7 +43,9 @@ func (s *search) candidates(ctx context.Context, c *choice) (list []formula, err
 		count = compose(`(abs($id) - 1)`)
 	}
 	if c.payload && s.payloadBytes > 0 {
-		list = append(list, compose(padding[c.Type.Name], compose(noise, count, max(32, s.payloadBytes))))
+		// An audit writes its markers by the hundred, again and again. Padded, they would swamp the pipeline.
+		size := compose(`(CASE WHEN $id < 0 THEN 32 ELSE $1 END)`, max(32, s.payloadBytes))
+		list = append(list, compose(padding[c.Type.Name], compose(noise, count, size)))
 	}
 	suggested, _, err := s.allowed(ctx, c, s.suggestions(c), "count(%s) >= 0")
 	if err != nil {
