@@ -21,10 +21,14 @@ const (
 // drawCase returns case i as a plan of its own, which begins at time zero.
 func (r *run) drawCase(i int) *plan {
 	on, c := r.on.some(r.known, r.Rand), &plan{Scenario: r.Scenario}
-	if c.Faults, c.SnapshotUntil = nil, 0; i == 0 && r.on[snapshot] {
+	c.Faults, c.SnapshotUntil = nil, 0
+	// A run has only one first copy, so that lasts for several cases.
+	if lastCopying := r.cases / 4; r.on[snapshot] && i < lastCopying {
+		c.SnapshotUntil = r.caseLength()
+	} else if r.on[snapshot] && i == lastCopying {
 		c.SnapshotUntil = r.someTime(60, 110)
 	}
-	first, spare := int64(r.blocks[i]*caseRows), int64(i+1)*spareRows
+	first, spare := int64(r.firstRows[i]), int64(i+1)*spareRows
 	switch {
 	case on[attachPartition] && len(r.statements) == 0:
 		spare = farRows
@@ -77,7 +81,7 @@ func (r *run) drawWrites(c *plan, on switches) {
 			}
 		}
 	}
-	if on[largeTransaction] && r.PayloadBytes <= 8000 && (c.HoldsSnapshot() || r.IntN(2) == 0) {
+	if on[largeTransaction] && r.PayloadBytes == 0 && (c.HoldsSnapshot() || r.IntN(2) == 0) {
 		r.addLargeInsert(c, on)
 	}
 }
@@ -111,7 +115,7 @@ func (r *run) addLargeInsert(c *plan, on switches) {
 		c.insert(large)
 		return
 	}
-	if !r.HasSchema() && r.PayloadBytes == 0 && r.IntN(3) == 0 { // elsewhere it would take seconds
+	if !r.HasSchema() && r.IntN(3) == 0 { // elsewhere it would take seconds
 		large.To = 1000 + batchRows
 	}
 	from := r.IntN(len(c.steps))
@@ -152,26 +156,27 @@ func (p *plan) addStatement(at time.Duration, sql string) {
 
 // drawFaults adds up to two. The slot is lost only where that ends nothing: in the first copy, or the last case.
 func (r *run) drawFaults(c *plan, on switches, last bool) {
+	moments, end := on.among(streamMoments), r.caseLength()-r.tick()
+	if c.HoldsSnapshot() {
+		moments, end = on.among([]string{string(fault.MidSnapshot)}), min(end, c.SnapshotUntil)
+	}
+	var kinds []fault.Kind
+	for _, kind := range fault.Kinds {
+		switch {
+		case !on[string(kind)]:
+		case !kind.MayLoseSlot() || c.HoldsSnapshot():
+			kinds = append(kinds, kind)
+		case last: // it gets few chances, and so good ones
+			kinds = append(kinds, kind, kind, kind, kind)
+		}
+	}
+	if len(moments) == 0 || len(kinds) == 0 {
+		return
+	}
 	for range pick(r.Rand, 0, 1, 1, 1, 1, 2) {
-		f := fault.Fault{When: fault.MidSnapshot, At: r.someTime(1, 30)}
-		end, copying := c.SnapshotUntil, c.HoldsSnapshot() && on[string(fault.MidSnapshot)] && len(c.Faults) == 0
-		if !copying {
-			moments := on.among(streamMoments)
-			if len(moments) == 0 {
-				return
-			}
-			f.When, f.At, end = fault.Moment(pick(r.Rand, moments...)), r.faultTime(c), r.caseLength()-r.tick()
-		}
-		var kinds []fault.Kind
-		for _, kind := range fault.Kinds {
-			if on[string(kind)] && !kind.MayLoseSlot() {
-				kinds = append(kinds, kind)
-			} else if on[string(kind)] && (last || copying) { // they get few chances, and so good ones
-				kinds = append(kinds, kind, kind, kind)
-			}
-		}
-		if len(kinds) == 0 {
-			return
+		f := fault.Fault{When: fault.Moment(pick(r.Rand, moments...)), At: r.faultTime(c)}
+		if c.HoldsSnapshot() {
+			f.At = r.someTime(1, 30)
 		}
 		if f.Kind = pick(r.Rand, kinds...); f.Kind == fault.Block || f.Kind == fault.Hang || r.IntN(2) == 0 {
 			f.For = min(r.someTime(10, 100), end-f.At)

@@ -53,10 +53,10 @@ type run struct {
 	*rand.Rand
 	known *Known
 	on    switches
-	// blocks orders the initial rows among the cases, so that those of a snapshot lie on either side of its half.
-	blocks []int
-	cases  int
-	txns   int32
+	// firstRows has the number before each case's first initial row.
+	firstRows []int
+	cases     int
+	txns      int32
 }
 
 // plan returns that of run n, and how many cases it has. Run 0 is one plain write, and the next few are short.
@@ -70,7 +70,8 @@ func (g *Generator) plan(n int) (_ *plan, cases int) {
 	if r.cases = min(2*n, mostCases); g.Pipeline != nil && g.Pipeline.Every > 0 {
 		r.cases = min(n, mostPolledCases)
 	}
-	r.on, r.blocks = g.drawSwitches(n, r.Rand), r.Perm(mostCases)
+	r.on = g.drawSwitches(n, r.Rand)
+	r.drawRows()
 	r.drawSettings()
 	for i := range r.cases {
 		for range redraws {
@@ -95,6 +96,21 @@ func (r *run) accepts(p *plan) bool {
 	return err == nil && !r.known.covers(p)
 }
 
+// drawRows shares the initial rows out at random, so that the cases of a snapshot write on either side of its half.
+// Between them it leaves rows that nobody writes, as a write would mend one that the snapshot has missed.
+func (r *run) drawRows() {
+	gap := 0
+	if r.on[snapshot] {
+		gap = caseRows
+	}
+	for _, place := range r.Perm(mostCases) {
+		r.firstRows = append(r.firstRows, place*(caseRows+2*gap)+gap)
+	}
+	if r.Rows = mostCases*(caseRows+2*gap) + 1; r.on[manyRows] {
+		r.Rows = 25_000 // more than twice the batch in which most tools fetch a copy
+	}
+}
+
 func (r *run) drawSettings() {
 	for i, kind := range schemaKinds {
 		if r.on[kind] {
@@ -102,12 +118,11 @@ func (r *run) drawSettings() {
 			r.Schema.SQL, r.Tables, _ = tables.Read(r.Schema.File)
 		}
 	}
-	r.Rows, r.DefaultIdentity, r.SoftDeletes = mostCases*caseRows+1, r.on[defaultIdentity], r.on[softDeletes]
-	if r.on[manyRows] { // more than twice the batch in which most tools fetch a copy
-		r.Rows = 25_000
-	}
+	r.DefaultIdentity, r.SoftDeletes = r.on[defaultIdentity], r.on[softDeletes]
 	if r.on[largeValues] {
-		r.PayloadBytes = pick(r.Rand, 8000, 8000, 100_000)
+		if r.PayloadBytes = 4000; !r.HasSchema() && r.IntN(4) == 0 { // past a buffer of 64 KiB
+			r.PayloadBytes = 70_000
+		}
 	}
 	if r.on[coarseStamps] {
 		r.Precision = min(20*r.tick(), input.Day)
@@ -142,11 +157,11 @@ func (r *run) append(c *plan, i int) {
 	r.SnapshotUntil = max(r.SnapshotUntil, c.SnapshotUntil)
 }
 
-// addLongTransaction holds the one row that no case has, from the first case's end into a later one.
+// addLongTransaction holds the last row, which no case has, from the first case's end into a later one.
 func (r *run) addLongTransaction(p *plan) {
 	end := r.someTime(240, 120*max(r.cases, 2)+1) - r.tick()
 	for _, step := range []script.Step{
-		{At: r.caseLength() - 5*r.tick(), Txn: r.txns + 1, Op: change.Update, ID: mostCases*caseRows + 1},
+		{At: r.caseLength() - 5*r.tick(), Txn: r.txns + 1, Op: change.Update, ID: int64(r.Rows)},
 		{At: end, Txn: r.txns + 1, Op: change.Commit},
 	} {
 		p.insert(step)

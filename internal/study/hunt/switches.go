@@ -15,7 +15,7 @@ type switches map[string]bool
 // chances has the share of the runs in which a kind is on, where that is not usualChance. The rarer ones cost much
 // time, or end or hide what comes after them.
 var chances = map[string]float64{
-	insert: 0.9, rowRange: 0.9, transaction: 0.9, deletion: 0.9, snapshot: 0.5, string(fault.MidSnapshot): 0.6,
+	insert: 0.9, rowRange: 0.9, transaction: 0.9, deletion: 0.9,
 	string(fault.CaughtUp): 0.9, string(fault.Undelivered): 0.8, string(fault.Kill): 0.9,
 	string(fault.Restart): 0.3, string(fault.Crash): 0.3, string(fault.Failover): 0.25,
 	truncate: 0.25, longTransaction: 0.2, largeTransaction: 0.5, bulkDelete: 0.4, hugeKeys: 0.3,
