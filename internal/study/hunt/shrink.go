@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
@@ -22,12 +23,14 @@ type shrinker struct {
 	// A plan is taken if it fails needed times in so many tries. Hasty tries do not wait for a stream to settle.
 	needed, tries int
 	hasty         bool
+	// keepsFault turns down a plan with no fault.
+	keepsFault bool
 	// seen has the YAML of each plan that has been taken, or turned down.
 	seen sync.Map
 }
 
-// shrinkAndReport first shrinks in haste, with one try for each plan. If what that ends with is not steady, it starts
-// again with ordinary audits: a steady failure must then stay steady, and a rare one gets more chances.
+// shrinkAndReport first gives each smaller plan one try. If what that ends with is not steady, it starts again with
+// three: a steady failure must then stay steady, and a rare one gets more chances.
 func (h *Hunt) shrinkAndReport(ctx context.Context, found *failure) error {
 	cause := h.Known.news(&found.verdict)[0]
 	h.tell("Run %d: %s Shrinking %s.", found.number, found.verdict.Why, found.size())
@@ -41,25 +44,36 @@ func (h *Hunt) shrinkAndReport(ctx context.Context, found *failure) error {
 	cutShort := limited.Err() != nil
 	again := s.rerun(ctx, best)
 	disproved := again.failed == 0 && best != found
-	if err == nil && ctx.Err() == nil && (disproved || !again.steady() && !cutShort) {
-		s = &shrinker{Hunt: h, cause: cause, needed: 1, tries: 3}
-		h.tell("That failed again in %d of %d runs. Shrinking with more care.", again.failed, again.runs)
-		if first := s.rerun(ctx, found); first.steady() || disproved {
-			if best, again = found, first; first.steady() {
-				s.needed = s.tries
-			}
-		}
-		var smaller *failure
-		if smaller, err = s.shrink(limited, best); smaller != best {
-			best, again = smaller, s.rerun(ctx, smaller)
-		}
-		cutShort = limited.Err() != nil
+	if err != nil || ctx.Err() != nil || again.steady() || cutShort && !disproved {
+		return cmp.Or(err, h.reportFailure(found, best, again, cutShort))
 	}
-	return cmp.Or(err, h.reportFailure(found, cmp.Or(again.last, best), again, cutShort))
+
+	h.tell("That failed again in %d of %d runs. Shrinking with more care.", again.failed, again.runs)
+	s = &shrinker{Hunt: h, cause: cause, needed: 1, tries: 3, hasty: hasty && !disproved}
+	if blocked := s.rerun(limited, found.blocked()); blocked.steady() {
+		best, again, s.needed, s.keepsFault = blocked.last, blocked, s.tries, true
+	} else if first := s.rerun(ctx, found); first.steady() {
+		best, again, s.needed = found, first, s.tries
+	} else if disproved {
+		best, again = found, first
+	}
+	smaller, err := s.shrink(limited, best)
+	if cutShort = limited.Err() != nil; smaller != best {
+		best, again = smaller, s.rerun(ctx, smaller)
+	}
+	return cmp.Or(err, h.reportFailure(found, best, again, cutShort))
+}
+
+// blocked has the pipeline's output held throughout, in place of its faults. That makes certain of a race that it
+// loses only when it falls behind.
+func (f *failure) blocked() *failure {
+	return &failure{plan: f.with(func(p *plan) {
+		p.Faults = []fault.Fault{{Kind: fault.Block, When: fault.CaughtUp, For: slices.Max(p.times()) + p.period()}}
+	})}
 }
 
 func (h *Hunt) reportFailure(found, best *failure, again rerun, cutShort bool) error {
-	best = new(*best)
+	best = new(*cmp.Or(again.last, best))
 	best.plan = best.with(func(p *plan) { p.Name = "found" })
 	s, err := best.check()
 	if err != nil {
@@ -122,7 +136,7 @@ func (s *shrinker) markSeen(p *plan) { s.seen.Store(p.key(), true) }
 // try returns the plan's failure, if it is one to take.
 func (s *shrinker) try(ctx context.Context, p *plan) (f *failure, _ error) {
 	key := p.key()
-	if _, seen := s.seen.Load(key); seen || key == "" || s.Known.covers(p) {
+	if _, seen := s.seen.Load(key); seen || s.keepsFault && len(p.Faults) == 0 {
 		return nil, nil
 	}
 	for failed, left := 0, s.tries; failed+left >= s.needed; left-- {
@@ -144,8 +158,8 @@ func (s *shrinker) try(ctx context.Context, p *plan) (f *failure, _ error) {
 // fails audits the plan once, and returns its failure if that has the cause.
 func (s *shrinker) fails(ctx context.Context, p *plan, hasty bool) (*failure, error) {
 	checked, err := p.check()
-	if err != nil {
-		return nil, err
+	if err != nil || s.Known.covers(p) { // a plan that cannot run does not fail
+		return nil, nil
 	}
 	if hasty {
 		checked.Pipeline = new(*checked.Pipeline)
