@@ -26,7 +26,8 @@ func (b *benchmark) hunt(ctx context.Context) error {
 	var card result.Scorecard
 	took, err := b.medians(ctx,
 		func(ctx context.Context) (sample, error) {
-			return study(ctx, b, &hunted, p, "hunt", "--seed=1", fmt.Sprint("--runs=", 1+b.scaled(5*scorecard.DefaultJobs())))
+			runs := 1 + b.scaled(5*scorecard.DefaultJobs())
+			return study(ctx, b, &hunted, p, "hunt", "--seed=1", fmt.Sprint("--runs=", runs))
 		},
 		func(ctx context.Context) (sample, error) { return study(ctx, b, &card, p, "scorecard") })
 	if err != nil {

@@ -74,7 +74,8 @@ func Folded(steps []Step) iter.Seq[Step] {
 			}
 			if step.Txn > begun {
 				begun = step.Txn
-				if step.Continues && i+1 < len(steps) && steps[i+1] == (Step{At: step.At, Op: change.Commit, Txn: begun}) {
+				commit := Step{At: step.At, Op: change.Commit, Txn: begun}
+				if step.Continues && i+1 < len(steps) && steps[i+1] == commit {
 					step.Txn = 0
 					i++
 				}

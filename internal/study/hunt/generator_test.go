@@ -74,7 +74,7 @@ func TestASeedGivesTheSameCases(t *testing.T) {
 
 func TestKnownFailuresAreLeftOut(t *testing.T) {
 	g := &Generator{Pipeline: claimsAll()}
-	for _, name := range []string{"Delete", "huge-keys", "table-types", "kill+undelivered", "streamed-abort", "altered"} {
+	for _, name := range strings.Fields("Delete huge-keys table-types kill+undelivered streamed-abort altered") {
 		if err := g.Known.Accept(name); err != nil {
 			t.Fatal(err)
 		}

@@ -217,15 +217,14 @@ func (h *Hunt) count(p *plan, cases int, a audited) {
 }
 
 func (h *Hunt) reportCoverage() {
-	for _, group := range []struct {
-		name  string
-		kinds []string
-	}{
-		{"steps", stepKinds}, {"faults", faultKinds}, {"moments", momentKinds},
-		{"tables", slices.Concat(settingKinds, schemaKinds)},
-	} {
-		for _, kind := range group.kinds {
-			h.report.Covered = append(h.report.Covered, result.Covered{Group: group.name, Kind: kind, Count: h.covered[kind]})
+	add := func(group string, kinds []string) {
+		for _, kind := range kinds {
+			covered := result.Covered{Group: group, Kind: kind, Count: h.covered[kind]}
+			h.report.Covered = append(h.report.Covered, covered)
 		}
 	}
+	add("steps", stepKinds)
+	add("faults", faultKinds)
+	add("moments", momentKinds)
+	add("tables", slices.Concat(settingKinds, schemaKinds))
 }

@@ -44,7 +44,9 @@ func keepBlamed(f *failure) []*plan {
 	blamed := func(step script.Step) bool { return slices.Contains(f.rowsOf(step), f.row) }
 	cases := f.with(func(p *plan) {
 		p.removeCases(func(n time.Duration) bool {
-			return !slices.ContainsFunc(f.steps, func(s script.Step) bool { return s.At/f.caseLength() == n && blamed(s) })
+			return !slices.ContainsFunc(f.steps, func(step script.Step) bool {
+				return step.At/f.caseLength() == n && blamed(step)
+			})
 		})
 	})
 	row := cases.with(func(p *plan) { p.removeSteps(func(step script.Step) bool { return !blamed(step) }) })
