@@ -58,7 +58,7 @@ func TestRandomScriptsAgreeWithTheModel(t *testing.T) {
 func TestTheLogLosesNothingInRandomScenarios(t *testing.T) {
 	server := pgtest.Own(t, pg.Options{})
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawScenario(t, hunt.Generator{}, "drop_slot", "failover", "many_rows")
+		s := drawScenario(t, hunt.Generator{}, "drop_slot", "failover", "many_rows", "large_transaction")
 		res := run(t, server, withCaptures(t, s, "captures: [{name: log, method: wal}]")).Result
 		if got := res.Verdict().Ranking[0]; got.Lost+got.BadEvents()+got.WrongRows() > 0 {
 			t.Fatalf("got %+v", got)

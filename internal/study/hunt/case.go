@@ -130,12 +130,12 @@ func (r *run) addLargeInsert(c *plan, on switches) {
 var columnChanges = map[string]string{
 	addColumn:    "ALTER TABLE ${LAB_TABLE} ADD COLUMN lab_added integer DEFAULT 7",
 	retypeColumn: "ALTER TABLE ${LAB_TABLE} ALTER payload TYPE varchar",
-	renameColumn: "ALTER TABLE ${LAB_TABLE} RENAME payload TO old_payload;\n" +
-		"ALTER TABLE ${LAB_TABLE} ALTER old_payload SET DEFAULT 'retired', ADD COLUMN payload text;\n" +
+	renameColumn: "ALTER TABLE ${LAB_TABLE} RENAME payload TO old_payload; " +
+		"ALTER TABLE ${LAB_TABLE} ALTER old_payload SET DEFAULT 'retired', ADD COLUMN payload text; " +
 		"ALTER TABLE ${LAB_TABLE} ALTER payload TYPE text USING old_payload",
-	dropColumn: "ALTER TABLE ${LAB_TABLE} ADD COLUMN copy text;\n" +
-		"ALTER TABLE ${LAB_TABLE} ALTER copy TYPE text USING payload;\n" +
-		"ALTER TABLE ${LAB_TABLE} DROP COLUMN payload;\n" +
+	dropColumn: "ALTER TABLE ${LAB_TABLE} ADD COLUMN copy text; " +
+		"ALTER TABLE ${LAB_TABLE} ALTER copy TYPE text USING payload; " +
+		"ALTER TABLE ${LAB_TABLE} DROP COLUMN payload; " +
 		"ALTER TABLE ${LAB_TABLE} RENAME copy TO payload",
 }
 

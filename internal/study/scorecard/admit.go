@@ -7,14 +7,14 @@ import (
 	"github.com/cdclab/cdclab/internal/pipeline"
 )
 
-// Admit refuses a pipeline that the lab cannot start afresh for each trial.
+// Admit refuses a pipeline that the lab cannot start afresh for each trial, or each run of a hunt.
 func Admit(p *pipeline.Pipeline) error {
 	switch {
 	case len(p.Command)+len(p.Start) == 0:
-		return errors.New("a scorecard starts the pipeline for each trial, and this one has no command" +
+		return errors.New("the lab must start the pipeline afresh for each run, and this one has no command" +
 			"\nTry: -- COMMAND, or a pipeline file with a command or with start and stop")
 	case p.From != "":
-		return errors.New("a scorecard cannot follow one file through all of its trials" +
+		return errors.New("the lab cannot follow one file through many runs" +
 			"\nTry: a pipeline that prints its events, or has a sink that does")
 	}
 	return nil
