@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/cdclab/cdclab/internal/capture"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 )
 
 // MatrixFormat is the version of a Matrix's JSON.
@@ -27,8 +28,9 @@ type Strategy struct {
 	Name  string `json:"name"`
 	Label string `json:"label"`
 	How   string `json:"how"`
-	// ModelledOn names real tools that work this way. The lab does not run them.
-	ModelledOn string `json:"modelled_on"`
+	// ModelledOn names real tools that work this way. Pipelines are the built-in ones among them.
+	ModelledOn string   `json:"modelled_on"`
+	Pipelines  []string `json:"pipelines,omitempty"`
 	// ToolDefaults says where those tools, as they come, would not earn the strategy's cells.
 	ToolDefaults string `json:"tool_defaults,omitempty"`
 	// SoftDeletes says that it changes the application, and so needs a run of its own.
@@ -98,6 +100,16 @@ func NewCell(c Capture) Cell {
 
 // Repeats reports whether the strategy delivered a state more than once.
 func (c *Cell) Repeats() bool { return c.Score != nil && c.Duplicates > 0 }
+
+// ToolsRun says which of the strategies' tools have been run, and leads to their ToolDefaults.
+func (m *Matrix) ToolsRun() string {
+	var names []string
+	for _, s := range m.Strategies {
+		names = append(names, s.Pipelines...)
+	}
+	return "The lab has run " + humanize.List(names) + " themselves, and lab scorecard NAME does so again. " +
+		"The rest are read from their docs or source. As they come, some tools differ from their column:"
+}
 
 // StrategyTotal is a strategy's score over all the hazards.
 type StrategyTotal struct {

@@ -2,6 +2,8 @@ package matrix
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"flag"
 	"os"
 	"regexp"
@@ -38,6 +40,7 @@ func TestMatrix(t *testing.T) {
 		t.Errorf("visited %d cells", visited)
 	}
 	t.Run("each hazard gives its known result", func(t *testing.T) { checkKnownResults(t, m) })
+	t.Run("real tools agree with their columns", func(t *testing.T) { checkRealTools(t, m) })
 	t.Run("the docs are current", func(t *testing.T) { checkDocs(t, m) })
 	t.Run("a scan costs more than a cursor", func(t *testing.T) {
 		scanned := func(name string) int64 { return m.Strategies[column(m, name)].Cost.Cost.RowsScanned }
@@ -130,6 +133,28 @@ func checkKnownResults(t *testing.T, m *result.Matrix) {
 		for _, cell := range hazard.Cells {
 			if unexplained, _ := cell.Value("unexplained"); unexplained+cell.Phantoms+cell.Corrupt > 0 {
 				t.Errorf("%s, %s: %+v", hazard.Name, cell.Name, cell.Score)
+			}
+		}
+	}
+}
+
+func checkRealTools(t *testing.T, m *result.Matrix) {
+	var published result.Scorecard
+	text, err := os.ReadFile("../../../pipelines/scorecard.json")
+	if err := errors.Join(err, json.Unmarshal(text, &published)); err != nil {
+		t.Fatal(err)
+	}
+	for i, s := range m.Strategies {
+		for _, name := range s.Pipelines {
+			at := slices.IndexFunc(published.Pipelines, func(p result.ScoredPipeline) bool { return p.Name == name })
+			tool := published.Pipelines[at]
+			for _, hazard := range m.Hazards {
+				grade := hazard.Cells[i].Grade
+				passes := grade == result.EveryChange || grade == result.FinalState && tool.Promises == "right_copy" ||
+					hazard.Name == "page-tie" // no tool reads in pages
+				if trial := tool.Trial(hazard.Name); trial != nil && passes != (trial.Verdict == result.Pass) {
+					t.Errorf("%s: the column has %s, and %s has %s", hazard.Name, grade, name, trial.Verdict)
+				}
 			}
 		}
 	}

@@ -29,8 +29,10 @@ func Strategies() []result.Strategy {
 		},
 		{
 			Name: "inclusive", Label: "stamp >=", Settings: poller(change.CursorInclusive),
-			How: "updated_at >= the last stamp seen", ModelledOn: "Meltano and Singer taps, dlt",
-			ToolDefaults: "dlt drops the rows at its cursor that it has already loaded.",
+			How: "updated_at >= the last stamp seen", ModelledOn: "Meltano and Singer taps, dlt, dbt",
+			Pipelines: []string{"tap-postgres", "dlt", "dbt"},
+			ToolDefaults: "None of the three reads in pages, so they pass page-tie. " +
+				"dlt drops the rows at its cursor that it has already loaded.",
 		},
 		{
 			Name: "keyset", Label: "keyset", Settings: poller(change.CursorKeyset),
@@ -78,6 +80,7 @@ func Strategies() []result.Strategy {
 			Name: "wal", Label: "wal",
 			Settings: capture.Settings{Method: change.MethodWAL, Confirm: change.ConfirmWithData},
 			How:      "decodes the write-ahead log", ModelledOn: "Debezium (skipped.operations=none)",
+			Pipelines: []string{"debezium-tuned"},
 			ToolDefaults: "Debezium skips truncates unless skipped.operations is none. " +
 				"After a crash it may deliver changes again.",
 		},

@@ -57,7 +57,7 @@ func (m matrixText) document(grid Table, marks gradeMarks, local bool) Document 
 	if local {
 		server += " " + m.Postgres
 	}
-	tools := Table{Header: []string{"strategy", "how it finds changes", "modelled on"}}
+	tools := Table{Header: []string{"strategy", "how it finds changes", "tools that work so"}}
 	var defaults Terms
 	for _, s := range m.Strategies {
 		tools.Rows = append(tools.Rows, []string{s.Label, s.How, s.ModelledOn})
@@ -76,7 +76,7 @@ func (m matrixText) document(grid Table, marks gradeMarks, local bool) Document 
 			"Lag is the median, in scripted time; a log reader that streams does not wait for the minute.",
 			humanize.Plural(w.Rows, "row"), humanize.Plural(w.Changes, "change"), humanize.Duration(w.Duration))),
 		m.costs(local), tools,
-		Paragraph("The lab runs none of these tools. As they come, some differ from their column:"), defaults,
+		Paragraph(m.ToolsRun()), defaults,
 	}
 }
 

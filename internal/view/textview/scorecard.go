@@ -10,6 +10,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/view/wording"
 )
@@ -52,10 +53,38 @@ func WriteScorecard(w io.Writer, format Format, card *result.Scorecard) error {
 		}
 		totals = append(totals, Lead(wording.Score(p)), Paragraph(strings.Join(wording.ScoreNotes(p), " ")))
 	}
-	if format == Markdown { // a page is read from its top, and a terminal from its end
-		return slices.Concat(totals, grids, Document{verdictLegend(card, format)}, findings).Write(w, format)
+	details := slices.Concat(grids, Document{verdictLegend(card, format)}, findings)
+	switch {
+	case format != Markdown: // a terminal is read from its end, and a page from its top
+		return slices.Concat(details, totals).Write(w, format)
+	case len(card.Pipelines) == 1:
+		return slices.Concat(totals, details).Write(w, format)
 	}
-	return slices.Concat(grids, Document{verdictLegend(card, format)}, findings, totals).Write(w, format)
+	return slices.Concat(Document{overview(card)}, details, Document{Heading("Totals")}, totals).Write(w, format)
+}
+
+// overview has a line for each pipeline.
+func overview(card *result.Scorecard) Table {
+	verdicts := []result.Outcome{result.Pass, result.Fail, result.Refused, result.Unknown}
+	t := Table{
+		Header: slices.Concat([]string{"pipeline", "version", "held to"}, input.Strings(verdicts), []string{"causes"}),
+		Right:  []bool{false, false, false, true, true, true, true},
+	}
+	for _, p := range card.Pipelines {
+		row := []string{p.Name, p.Version, p.Promises}
+		for _, verdict := range verdicts {
+			row = append(row, strconv.Itoa(p.Count(verdict)))
+		}
+		var causes []string
+		for _, trial := range p.Trials {
+			if trial.Verdict == result.Fail {
+				causes = append(causes, strings.Split(trial.Cause, ", ")...)
+			}
+		}
+		slices.Sort(causes)
+		t.Rows = append(t.Rows, append(row, strings.Join(slices.Compact(causes), ", ")))
+	}
+	return t
 }
 
 func verdictMark(t *result.Trial, format Format) (mark string) {
