@@ -110,11 +110,7 @@ func (d *destination) describe(ctx context.Context) error {
 
 // watch looks at the copy until ctx ends, and rests for longer than each look took.
 func (d *destination) watch(ctx context.Context) error {
-	least := askEvery
-	if d.audit.Every > 0 { // during a call, a look only puts off the timeout
-		least = d.audit.Timeout / 20
-	}
-	for took := time.Duration(0); wait.Sleep(ctx, max(least, 3*took)) == nil; {
+	for took := time.Duration(0); wait.Sleep(ctx, max(d.pause(), 3*took)) == nil; {
 		began := time.Now()
 		// A fault may have taken a server down. If that lasts, the pipeline's timeout ends the audit.
 		if err := d.look(ctx); err != nil && (d.audit.struck.Load() == 0 || isInputError(err)) {
@@ -123,6 +119,14 @@ func (d *destination) watch(ctx context.Context) error {
 		took = time.Since(began)
 	}
 	return context.Cause(ctx)
+}
+
+func (d *destination) pause() time.Duration {
+	if d.audit.Every > 0 { // during a call, a look only puts off the timeout
+		return d.audit.Timeout / 20
+	}
+	p, _ := d.audit.inbox.status()
+	return wait.Pause(askEvery, p.lastNewAt)
 }
 
 // watchCall watches the copy while a tool runs once. A command waits its turn: its lock on a file could fail the tool.
