@@ -25,7 +25,7 @@ var Scorecard = []Group{
 		"add-column", "drop-column", "rename-column", "retype-column",
 	}},
 	{"large", "Large values and transactions", []string{
-		"large-values", "unchanged-toast", "unchanged-toast-full",
+		"large-values", "unchanged-toast", "unchanged-toast-full", "key-change-toast",
 		"streamed-commit", "streamed-abort", "streamed-savepoint", "large-undelivered",
 	}},
 	{"snapshots", "Snapshots", []string{

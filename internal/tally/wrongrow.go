@@ -46,6 +46,8 @@ func (j *Judgment) addWrongRow(row WrongRow, m *matcher) {
 		row.Cause.Fate = change.SnapshotGap
 	case last == nil:
 		row.Cause.Fate = change.Unexplained
+	case m.evidence.FinalOnly && m.evidence.ReadsTable && last.Did == change.Rekey && last.OldID == row.ID:
+		row.Missed, row.Cause.Fate = last, change.Deleted // whether or not a poll returned it under the new key
 	case m.evidence.FinalOnly && row.Copy.Version < last.Version:
 		row.Missed, row.Cause = j.missedByDestination(&row, history)
 	case j.Fate(last).Lost(),

@@ -6,4 +6,4 @@ install:
   copy: [package.json, print-events.js]
   run: [npm, install, --ignore-scripts, --no-audit, --no-fund, --no-update-notifier]
 command: [node, "${LAB_TOOL}/print-events.js"]
-events: rows
+events: debezium

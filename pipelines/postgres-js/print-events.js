@@ -10,19 +10,10 @@ const tuned = {
 // The connection comes from PGHOST and its like.
 const sql = postgres({ publications: process.env.LAB_PUBLICATION, ...(process.argv.includes("--tuned") && tuned) });
 
-/**
- * The library confirms a change when its handler returns, and process.stdout would only queue it if the pipe were full.
- *
- * @param {string} op
- * @param {postgres.Row | null} row
- */
-function print(op, row) {
-  writeFileSync(1, `${JSON.stringify({ op, ...row })}\n`);
-}
-
+// Each event has Debezium's envelope, whose op is the command's initial, but for an insert.
 await sql.subscribe("*", (row, change) => {
-  if (change.command === "update" && change.old && change.old.id !== row?.id) {
-    print("delete", change.old);
-  }
-  print(change.command, row);
+  const op = change.command === "insert" ? "c" : change.command[0];
+  const images = op === "d" ? { before: row } : { before: "old" in change ? change.old : null, after: row };
+  // The library confirms a change when this returns, and process.stdout would only queue it if the pipe were full.
+  writeFileSync(1, `${JSON.stringify({ op, ...images })}\n`);
 });

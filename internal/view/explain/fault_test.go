@@ -170,14 +170,16 @@ func TestADestinationsWrongRowsHaveCauses(t *testing.T) {
 	p := pipeline.Pipeline{Name: "mine", Func: load, Every: time.Minute}
 	p.Destination.Tables = []string{"copy"}
 	run := audit(t, p, `
-rows: 4
+rows: 5
 steps:
   - {at: 10s, op: delete, id: 1}
   - {at: 30s, txn: a, op: update, id: 3}
   - {at: 40s, op: update, id: 4}
-  - {at: 70s, txn: a, op: commit}`)
+  - {at: 70s, txn: a, op: commit}
+  - {at: 80s, op: rekey, id: 5, to: 6}`)
 	golden(t, "destination.txt", listed(t, run, explain.Question{}, textview.CSV)+told(t, run, explain.Question{})+
-		told(t, run, explain.Question{Fate: change.BehindCursor})+told(t, run, explain.Question{ID: 4}))
+		told(t, run, explain.Question{Fate: change.BehindCursor})+told(t, run, explain.Question{ID: 4})+
+		told(t, run, explain.Question{ID: 5}))
 }
 
 func listed(t *testing.T, run *saved.Run, q explain.Question, formats ...textview.Format) string {

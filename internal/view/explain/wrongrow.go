@@ -117,7 +117,7 @@ func tellWrongRow(run *saved.Run, capture int, row *tally.WrongRow, line *timeli
 			"Count the copy as done only once its last row is stored."
 		line.addLeftOut(c)
 		return told, nil
-	case keyLeft(row, last) && c.settings.Method == change.MethodPoll && !row.Invented:
+	case keyLeft(row, last) && (c.settings.Method == change.MethodPoll || c.evidence.ReadsTable) && !row.Invented:
 		told.Story, told.Remedy = oldKeyStays(run, last), "A diff, a trigger or the log would have removed it."
 	case row.Missed != nil && (!destination || row.Cause.Fate != change.Unexplained):
 		l := &loss{captureRun: c.inTableOf(row.ID), Cause: row.Cause, op: row.Missed}
@@ -127,6 +127,11 @@ func tellWrongRow(run *saved.Run, capture int, row *tally.WrongRow, line *timeli
 		line.addCapture(l, Outcome{row.Missed.Version, l.Fate})
 	case destination:
 		told.Remedy = "To see where the pipeline goes wrong, audit its events."
+	case row.Invented && row.Copy.Digest == 0:
+		told.Story = fmt.Sprintf("The last event for row %s left out a large value that had not changed, "+
+			"and the copy had none under that key to keep.", told.Row)
+		told.Remedy = "Deliver a change of key as one update with the old key, or take the value from " +
+			"the before image of REPLICA IDENTITY FULL, or read it from the table."
 	case row.Invented:
 		told.Story = fmt.Sprintf("The last event for row %s had values that no committed write gave it.", told.Row)
 		told.Remedy = "Deliver only committed rows, with their values unaltered."
