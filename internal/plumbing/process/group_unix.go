@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,6 +30,8 @@ type Group struct {
 
 	mu     sync.Mutex
 	closed bool
+	// lastSeen are the members that the latest search found.
+	lastSeen []int
 }
 
 // NewGroupEndedBy is [NewGroup] for programs that must clean up: at its end they get last, not SIGKILL.
@@ -93,43 +96,59 @@ func (g *Group) Close() {
 }
 
 func (g *Group) signal(signal syscall.Signal) {
-	_, daemons := g.members()
+	inside, daemons := g.members(allProcesses())
+	g.lastSeen = slices.Concat(inside, daemons)
 	for _, pid := range append(daemons, -g.leader.Process.Pid) {
 		_ = syscall.Kill(pid, signal) // it may have gone
 	}
 }
 
 // Occupied reports whether a process that Start began, or one of theirs, is running. Only Linux can tell.
-func (g *Group) Occupied() bool {
-	inside, daemons := g.members()
-	return len(inside)+len(daemons) > 0
-}
+func (g *Group) Occupied() bool { return slices.Concat(g.members(allProcesses())) != nil }
 
 // running is Occupied, once the leader has gone. Where there is no /proc, a signal tells.
 func (g *Group) running() bool {
-	return g.Occupied() || runtime.GOOS != "linux" && syscall.Kill(-g.leader.Process.Pid, 0) == nil
+	// A search of every process is slow, so it waits until the known ones have gone.
+	if g.lastSeen = slices.Concat(g.members(g.lastSeen)); g.lastSeen == nil {
+		g.lastSeen = slices.Concat(g.members(allProcesses()))
+	}
+	return g.lastSeen != nil || runtime.GOOS != "linux" && syscall.Kill(-g.leader.Process.Pid, 0) == nil
 }
 
-// members lists the processes besides the leader. It leaves out zombies: the caller may reap its own only after
-// Close, and in a container nobody may ever reap an orphan.
-func (g *Group) members() (inside, daemons []int) {
-	const state, group, threads = 0, 2, 17      // the fields after the name, as in proc(5)
+func allProcesses() (pids []int) {
 	folders, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
 	for _, folder := range folders {
 		pid, _ := strconv.Atoi(filepath.Base(folder))
-		stat, _ := os.ReadFile(folder + "/stat") // empty if the process has just gone
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		switch {
-		case len(fields) <= threads, fields[state] == "Z" && fields[threads] == "1", pid == g.leader.Process.Pid:
-		case fields[group] == strconv.Itoa(g.leader.Process.Pid):
-			inside = append(inside, pid)
-		default:
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+// members picks the group's processes, but for the leader. It leaves out zombies: the caller may reap its own only
+// after Close, and in a container nobody may ever reap an orphan.
+func (g *Group) members(pids []int) (inside, daemons []int) {
+	for _, pid := range pids {
+		folder := "/proc/" + strconv.Itoa(pid)
+		switch group, err := syscall.Getpgid(pid); {
+		case err != nil, group == 0, pid == g.leader.Process.Pid: // it has gone, or is the kernel's
+		case group == g.leader.Process.Pid:
+			if alive(folder) {
+				inside = append(inside, pid)
+			}
+		default: // a zombie has no environment
 			if env, _ := os.ReadFile(folder + "/environ"); bytes.Contains(env, []byte(g.tag)) {
 				daemons = append(daemons, pid)
 			}
 		}
 	}
 	return inside, daemons
+}
+
+func alive(folder string) bool {
+	const state, threads = 0, 17             // the fields after the name, as in proc(5)
+	stat, _ := os.ReadFile(folder + "/stat") // empty if the process has just gone
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	return len(fields) > threads && (fields[state] != "Z" || fields[threads] != "1")
 }
 
 // AfterDeath has cmd run if the lab dies before it calls cancel. The command gets no input, and its output is dropped.
