@@ -4,24 +4,19 @@ package hunt_test
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/cdclab/cdclab/internal/experiment"
-	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pipeline/consumertest"
 	"github.com/cdclab/cdclab/internal/result"
-	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/hunt"
 	"github.com/cdclab/cdclab/internal/study/scorecard"
-	"github.com/cdclab/cdclab/internal/view/explain"
+	"github.com/cdclab/cdclab/internal/study/studytest"
 )
 
 var (
@@ -30,19 +25,6 @@ var (
 	runs  = flag.Int("runs", 4, "how many runs a sound consumer gets")
 )
 
-// audit runs a scenario on a throwaway of its own.
-func audit(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
-	server, err := pg.Open(ctx, pg.Options{TCP: true, BinDir: os.Getenv("LAB_PG_BIN")})
-	if err != nil {
-		return nil, "", err
-	}
-	read := func(draft *saved.Draft) (*result.Result, error) {
-		return draft.Result, explain.AddStories(ctx, &draft.Run)
-	}
-	r, err := experiment.RunTemporary(ctx, server, s, experiment.Options{}, read)
-	return r, "", errors.Join(err, server.Close())
-}
-
 func huntFor(t *testing.T, name string) *hunt.Hunt {
 	t.Helper()
 	p, err := consumertest.Pipeline(name)
@@ -50,7 +32,7 @@ func huntFor(t *testing.T, name string) *hunt.Hunt {
 		t.Fatal(err)
 	}
 	return &hunt.Hunt{
-		Generator: hunt.Generator{Seed: *seed, Pipeline: &p}, Audit: audit, Jobs: scorecard.DefaultJobs(),
+		Generator: hunt.Generator{Seed: *seed, Pipeline: &p}, Audit: studytest.Audit, Jobs: scorecard.DefaultJobs(),
 		Runs: 500, ShrinkFor: hunt.DefaultShrinkFor, Progress: func(line string) { t.Log(line) },
 	}
 }
@@ -71,7 +53,7 @@ func wantFails(t *testing.T, h *hunt.Hunt, found *result.Finding) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r, _, err := audit(t.Context(), s); err != nil || r.Holds() {
+	if r, _, err := studytest.Audit(t.Context(), s); err != nil || r.Holds() {
 		t.Errorf("the audit did not fail (%v):\n%s", err, found.Scenario)
 	}
 }

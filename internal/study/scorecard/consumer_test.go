@@ -3,23 +3,17 @@
 package scorecard_test
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/cdclab/cdclab/internal/experiment"
-	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/pipeline/consumertest"
 	"github.com/cdclab/cdclab/internal/result"
-	"github.com/cdclab/cdclab/internal/result/saved"
-	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/scorecard"
+	"github.com/cdclab/cdclab/internal/study/studytest"
 )
 
 var cross = flag.Bool("cross", false, "put every bug and every sound variant through every trial")
@@ -66,17 +60,6 @@ var catches = map[string]string{
 	"stop-at-empty-page":      "snapshot-again",
 }
 
-// audit runs a trial on a throwaway of its own.
-func audit(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
-	server, err := pg.Open(ctx, pg.Options{TCP: true, BinDir: os.Getenv("LAB_PG_BIN")})
-	if err != nil {
-		return nil, "", err
-	}
-	read := func(draft *saved.Draft) (*result.Result, error) { return draft.Result, nil }
-	r, err := experiment.RunTemporary(ctx, server, s, experiment.Options{}, read)
-	return r, "", errors.Join(err, server.Close())
-}
-
 func consumer(t *testing.T, name string) *pipeline.Pipeline {
 	t.Helper()
 	p, err := consumertest.Pipeline(name)
@@ -92,7 +75,7 @@ func score(t *testing.T, p *pipeline.Pipeline, only ...string) *result.ScoredPip
 	if err != nil {
 		t.Fatal(err)
 	}
-	entrants := []*scorecard.Entrant{{Pipeline: p, Audit: audit, Jobs: scorecard.DefaultJobs()}}
+	entrants := []*scorecard.Entrant{{Pipeline: p, Audit: studytest.Audit, Jobs: scorecard.DefaultJobs()}}
 	card, err := scorecard.Run(t.Context(), entrants, trials, func(*scorecard.Entrant, result.Trial) {})
 	if err != nil {
 		t.Fatal(err)
