@@ -115,7 +115,7 @@ func (c *cluster) configure(ctx context.Context, o Options) error {
 
 // prepareTCP finds a free port, and sets a password before anyone can connect.
 func (c *cluster) prepareTCP(ctx context.Context) error {
-	probe, err := reservePort()
+	probe, err := ReservePort()
 	if err != nil {
 		return err
 	}
@@ -128,14 +128,6 @@ func (c *cluster) prepareTCP(ctx context.Context) error {
 		err = os.WriteFile(c.passfile(), []byte("*:*:*:"+superuser+":"+c.password+"\n"), 0o600)
 	}
 	return errors.Join(err, probe.Close())
-}
-
-func reservePort() (net.Listener, error) {
-	probe, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
-	if err != nil {
-		return nil, fmt.Errorf("find a free port: %w", err)
-	}
-	return probe, nil
 }
 
 func (c *cluster) passfile() string { return filepath.Join(c.root, "pgpass") }

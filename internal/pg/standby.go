@@ -123,7 +123,7 @@ func (c *cluster) standbyData() string { return filepath.Join(c.home, "standby")
 func (c *cluster) startStandby(ctx context.Context) (err error) {
 	listen, port, primary := "", 1, "host="+quoteValue(c.home) // the port only names its socket
 	if !hasSockets {
-		probe, err := reservePort()
+		probe, err := ReservePort()
 		if err != nil {
 			return err
 		}

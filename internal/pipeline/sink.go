@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+
+	"github.com/cdclab/cdclab/internal/pg"
 )
 
 // withSink is a command that sends its events to a second one, which prints them. Faults strike only the first.
@@ -55,11 +57,11 @@ const (
 // freePorts returns a variable for each of n ports that are free on loopback just now.
 func freePorts(n int) (env []string, _ error) {
 	for i := range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := pg.ReservePort()
 		if err != nil {
-			return nil, fmt.Errorf("find a free port for the pipeline: %w", err)
+			return nil, err
 		}
-		defer func() { _ = listener.Close() }() // only at the end, so that the ports differ
+		_ = listener.Close() // it has accepted nobody
 		env = append(env, fmt.Sprintf("%s%d=%d", portPrefix, i+1, listener.Addr().(*net.TCPAddr).Port))
 	}
 	return env, nil
