@@ -42,6 +42,8 @@ type Column struct {
 	Type   *Type
 	// Generated says that the server computes it, and Identity that a sequence fills it.
 	NotNull, HasDefault, Generated, Identity bool
+	// Optional says that a copy may lack it, and then holds NULL there.
+	Optional bool
 }
 
 // Type is a column's type. A domain has the Name, Base and all else of the type that it is built on.

@@ -11,7 +11,8 @@ type WrongRow struct {
 	Invented bool
 	Kind     change.Flaw
 	// Missed is the change whose loss left the row wrong, and Cause why that was lost. If there is none, Cause.Fate
-	// is SnapshotGap for an initial row that a first copy left out, NoFate for a Repeated one, and else Unexplained.
+	// is SnapshotGap for an initial row that a first copy left out, NoFate for a Repeated one, Altered for one that a
+	// destination has up to date but with other values, and else Unexplained.
 	Missed *change.Operation
 	Cause  Cause
 	// Difference is what a destination's comparison found.
@@ -41,7 +42,7 @@ func (j *Judgment) addWrongRow(row WrongRow, m *matcher) {
 			row.Cause = j.causes.of(elsewhere)
 		}
 	case row.Kind == change.Stale && row.Difference.Columns != nil && row.Copy == row.Table:
-		row.Cause.Fate = change.Unexplained
+		row.Cause.Fate = m.evidence.FateOfCorrupt()
 	case last == nil && m.evidence.FirstCopy != nil && row.Kind == change.Missing && !m.copied[m.truth.numbers[row.ID]]:
 		row.Cause.Fate = change.SnapshotGap
 	case last == nil:

@@ -72,7 +72,8 @@ func judge(t result.Trial, r *result.Result) result.Trial {
 	case t.Verdict == result.Fail:
 		t.Cause, t.Why = causeOfFailure(r), whyFailed(r, standing)
 		t.Story, t.Remedy = storyOfFailure(r)
-	case len(unstruck) > 0 && unstruck[0].Note == string(fault.NoRowsInHand):
+	case len(unstruck) > 0 && unstruck[0].Note == string(fault.NoRowsInHand),
+		r.Snapshot == result.NotHeld && standing.FinalOnly && r.Captures[0].Settings.Every > 0:
 		return notApplicable(t, result.NoRowsInHand)
 	case len(unstruck) > 0 || r.Snapshot == result.NotHeld:
 		t.Cause, t.Why = result.NotTried, wording.WhyUnknown(r)

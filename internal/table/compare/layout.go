@@ -66,14 +66,21 @@ func fullLayout(shape *table.Table, names []string) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l, l.lacks(slices.Index(l.places, -1))
+	return l, l.requireAll(func(i int) bool { return l.places[i] >= 0 })
 }
 
-// lacks is the error for the shape's column i, or nil for -1.
-func (l *layout) lacks(i int) error {
-	if i < 0 {
-		return nil
+// requireAll is the error for the first of the shape's columns that the side should have, and has not.
+func (l *layout) requireAll(has func(i int) bool) error {
+	for i, c := range l.shape.Columns {
+		if !has(i) && !c.Optional {
+			return l.lacks(i)
+		}
 	}
+	return nil
+}
+
+// lacks is the error for the shape's column i.
+func (l *layout) lacks(i int) error {
 	return &input.Error{
 		Cause: fmt.Sprintf("it lacks the source's column %s, and has %s",
 			input.Quote(l.shape.Columns[i].Name), input.Quote(strings.Join(l.names, ","))),

@@ -93,7 +93,7 @@ func readJSON(r io.Reader, shape *table.Table, yield func(table.Values) error) e
 	} else if err != nil || l == nil {
 		return err
 	}
-	return l.lacks(slices.Index(found, false))
+	return l.requireAll(func(i int) bool { return found[i] })
 }
 
 // eachJSON yields values one at a time, and in place of an array its elements.
