@@ -127,7 +127,7 @@ func tellWrongRow(run *saved.Run, capture int, row *tally.WrongRow, line *timeli
 		line.addCapture(l, Outcome{row.Missed.Version, l.Fate})
 	case destination:
 		told.Remedy = "To see where the pipeline goes wrong, audit its events."
-	case row.Invented && row.Copy.Digest == 0:
+	case row.Invented && row.Copy.Digest == 0 && last != nil && last.Did == change.Rekey:
 		told.Story = fmt.Sprintf("The last event for row %s left out a large value that had not changed, "+
 			"and the copy had none under that key to keep.", told.Row)
 		told.Remedy = "Deliver a change of key as one update with the old key, or take the value from " +
