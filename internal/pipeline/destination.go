@@ -82,7 +82,9 @@ func (d *destination) checkStart(ctx context.Context) error {
 			return InputError{errors.New("it already has rows, and an earlier run's could pass for this one's" +
 				"\nTry: an empty table, or one that the pipeline creates")}
 		})
-		if err != nil && !isAbsent(err) {
+		if isAbsent(err) {
+			d.absent = cmp.Or(d.absent, err)
+		} else if err != nil {
 			return t.wrap(err)
 		}
 	}
@@ -159,15 +161,16 @@ func (d *destination) look(ctx context.Context) error {
 		return err
 	}
 	now := survey{session: d.watcher}
-	d.absent = nil
+	var absent error
 	for _, t := range d.watching {
 		rows := now.of(t, d.watcher.copyRows(t.name))
 		if err := rows(ctx, t.Shape, func(table.Values) error { return nil }); isAbsent(err) {
-			d.absent = cmp.Or(d.absent, err)
+			absent = cmp.Or(absent, err)
 		} else if err != nil {
 			return t.wrap(err)
 		}
 	}
+	d.absent = absent // only now, as the timeout that will quote it may cut a look short
 	markers, err := d.markersPassed(ctx, now.markers)
 	in := d.audit.inbox
 	in.locked(func() {
