@@ -101,7 +101,7 @@ const namedObjects = `
 		SELECT 3, 'database', datname, 'DROP DATABASE IF EXISTS %I WITH (FORCE)' FROM pg_database
 		WHERE $3 AND datname = $4 AND pg_has_role(datdba, 'USAGE')
 		UNION ALL
-		SELECT 4, 'role', rolname, 'DROP OWNED BY %1$I; DROP ROLE %1$I' FROM pg_roles
+		SELECT 4, 'role', rolname, '` + lockPrivileges + `DROP OWNED BY %1$I; DROP ROLE %1$I' FROM pg_roles
 		WHERE shobj_description(oid, 'pg_authid') = $2
 		  AND ($3 OR NOT EXISTS (SELECT FROM pg_database WHERE datname = $4)) -- it may own the kept tables
 	) AS object (step, kind, name, statement)

@@ -129,6 +129,10 @@ func (s *Scratch) Timeout() time.Duration { return s.server.Timeout }
 // Connect opens a connection into the schema. Close ends it, if the caller has not.
 func (s *Scratch) Connect(ctx context.Context) (*pgx.Conn, error) { return connect(ctx, s.config) }
 
+// lockPrivileges makes runs take turns at their database's privileges: PostgreSQL fails one of two changes at once.
+// Its first key is "cdcl" in ASCII.
+const lockPrivileges = `SELECT pg_advisory_xact_lock(1667523436, 1); `
+
 // SelectOnly returns the settings of a real role that may read the schema's
 // tables, present and future, and do nothing else. Close drops the role.
 func (s *Scratch) SelectOnly(ctx context.Context) (*pgx.ConnConfig, error) {
@@ -139,7 +143,7 @@ func (s *Scratch) SelectOnly(ctx context.Context) (*pgx.ConnConfig, error) {
 		reader := s.Config()
 		reader.User, reader.Password = s.Name+"_reader", rand.Text()
 		reader.Database = database(s.config)
-		const role = `
+		const role = lockPrivileges + `
 			CREATE ROLE %[1]s LOGIN PASSWORD '%[2]s' ROLE CURRENT_USER;
 			COMMENT ON ROLE %[1]s IS '` + Mark + `';
 			GRANT CONNECT ON DATABASE %[3]s TO %[1]s;
