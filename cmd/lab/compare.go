@@ -137,18 +137,12 @@ func (f *compareFlags) run(cmd *cobra.Command) error {
 	case err != nil:
 		return err
 	case found.Verdict == compare.Fail:
-		return wrongCopyError{}
+		return missedError("the copy has wrong rows")
 	case found.Verdict == compare.Unknown:
 		return errors.New("the copy is too far behind to tell late rows from wrong ones\nTry: --wait 5m, or longer")
 	}
 	return nil
 }
-
-// wrongCopyError is errMissed in the words of a comparison.
-type wrongCopyError struct{}
-
-func (wrongCopyError) Error() string { return "the copy has wrong rows" }
-func (wrongCopyError) Unwrap() error { return errMissed }
 
 // showStatus keeps a line up to date on a terminal, and elsewhere prints one now and then. Stop erases it.
 func showStatus(w io.Writer, status func() string) (stop func()) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/pg/doctor"
+	"github.com/cdclab/cdclab/internal/table"
 	"github.com/cdclab/cdclab/internal/view/textview"
 )
 
@@ -57,7 +57,7 @@ It only reads, so it is safe on any server.`,
 	flags.addGiven(cmd)
 	cmd.Flags().StringArrayVar(&tables, "table", nil, "also examine this `TABLE`, as SQL spells it")
 	cmd.Flags().StringVar(&stamp, "stamp-column", "",
-		"the `COLUMN` that a poller would read by (default: "+catalog.DefaultStampColumn+")")
+		"the `COLUMN` that a poller would read by (default: "+table.DefaultStamp+")")
 	cmd.Flags().BoolVar(&flags.Disposable, "disposable", false,
 		"judge the server as one that the lab may hurt (LAB_DISPOSABLE)")
 	addFormatOf(cmd, &format, textview.Terminal, textview.JSON)

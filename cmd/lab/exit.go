@@ -22,8 +22,10 @@ const (
 	exitFailed
 )
 
-// errMissed ends a command whose output already says which expectation was missed.
-var errMissed = errors.New("an expectation was missed")
+// missedError ends, with exit 1, a command whose output already says what was wrong.
+type missedError string
+
+func (e missedError) Error() string { return string(e) }
 
 // outcomeError ends a command whose output already gives a verdict with an exit code of its own.
 type outcomeError result.Outcome
@@ -32,7 +34,7 @@ func (e outcomeError) Error() string {
 	if result.Outcome(e) == result.Unknown {
 		return "the verdict is unknown, as the run was not tried as its scenario asks"
 	}
-	return errMissed.Error()
+	return "an expectation was missed"
 }
 
 type usageError struct{ error }
@@ -53,7 +55,7 @@ func exitCode(ctx context.Context, cmd *cobra.Command, err error) int {
 		return exitOK
 	case judged:
 		code = result.Outcome(outcome).ExitCode()
-	case errors.Is(err, errMissed):
+	case is[missedError](err):
 		code = exitMissed
 	case ctx.Err() != nil && errors.Is(err, pg.ErrLeftBehind):
 		err = fmt.Errorf("interrupted: %w", err)

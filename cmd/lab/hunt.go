@@ -33,12 +33,6 @@ type huntFlags struct {
 	accept                 []string
 }
 
-// foundError exits as a missed expectation does.
-type foundError struct{}
-
-func (foundError) Error() string { return "the hunt found a failure" }
-func (foundError) Unwrap() error { return errMissed }
-
 func huntCommand() *cobra.Command {
 	var f huntFlags
 	cmd := &cobra.Command{
@@ -117,7 +111,7 @@ func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	switch report.Outcome() {
 	case result.Fail:
-		return foundError{}
+		return missedError("the hunt found a failure")
 	case result.Unknown:
 		return errors.New("the verdict is unknown, as the pipeline had no score or too little was judged")
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/shell"
 	"github.com/cdclab/cdclab/internal/record"
+	"github.com/cdclab/cdclab/internal/table"
 )
 
 func recordCommand() *cobra.Command {
@@ -72,7 +72,7 @@ slot, and gives up if that holds back too much log. Ctrl-C keeps what was record
 	set.StringVar(&length, "for", "10m", "the `time` to record for")
 	set.StringVarP(&options.Out, "out", "o", "recording.csv", "write the script to this new `FILE`")
 	set.StringVar(&stamp, "stamp-column", "",
-		"the `COLUMN` that a poller would read by (default: "+catalog.DefaultStampColumn+")")
+		"the `COLUMN` that a poller would read by (default: "+table.DefaultStamp+")")
 	set.StringVar(&options.Publication, "publication", "",
 		"read through the publication of this `NAME`, on a server that lacks test_decoding")
 	set.Uint32Var(&megabytes, "max-log", record.DefaultMaxLog>>20,

@@ -27,12 +27,6 @@ import (
 // scorecardFile is a scorecard's JSON, beside the runs of its trials.
 const scorecardFile = "scorecard.json"
 
-// failedTrialError exits as a missed expectation does.
-type failedTrialError struct{}
-
-func (failedTrialError) Error() string { return "a trial failed" }
-func (failedTrialError) Unwrap() error { return errMissed }
-
 type scorecardFlags struct {
 	server       serverFlags
 	format       textview.Format
@@ -120,7 +114,7 @@ func (f *scorecardFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	switch card.Outcome() {
 	case result.Fail:
-		return failedTrialError{}
+		return missedError("a trial failed")
 	case result.Unknown:
 		return errors.New("the verdict is unknown, as a trial has no score or none applied")
 	}

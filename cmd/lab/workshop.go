@@ -96,7 +96,7 @@ func workshopCheckCommand() *cobra.Command {
 		}
 		passed, err := t.Check(cmd.Context(), e, connect)
 		if err == nil && !passed {
-			return notPassedError(e.Number)
+			return missedError(fmt.Sprintf("exercise %d has not passed yet", e.Number))
 		}
 		return err
 	})
@@ -106,12 +106,6 @@ misses its goal or budget, and 2 if it cannot run.`
 	flags.add(cmd)
 	return cmd
 }
-
-// notPassedError is errMissed in a learner's words, for the exercise with this number.
-type notPassedError int
-
-func (n notPassedError) Error() string { return fmt.Sprintf("exercise %d has not passed yet", int(n)) }
-func (notPassedError) Unwrap() error   { return errMissed }
 
 // checkOnSave checks first, and then each exercise that is saved, until Ctrl-C.
 func checkOnSave(cmd *cobra.Command, t workshop.Tutor, first *workshop.Exercise, connect workshop.Connect) error {

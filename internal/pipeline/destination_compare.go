@@ -80,11 +80,7 @@ func (d *destination) compare(ctx context.Context) (*findings, error) {
 	d.audit.inbox.locked(func() { watching = d.watching })
 	for i, t := range targets {
 		// A pipeline that passes over a new column has lost its values, which is no mistake of the user's.
-		t.Source = t.Without(func(table.Column) bool { return false }) // a copy
-		for place := range t.Shape.Columns {
-			c := &t.Shape.Columns[place]
-			c.Optional = watching[i].Shape.Index(c.Name) < 0
-		}
+		t.Source = t.WithOptional(func(c table.Column) bool { return watching[i].Shape.Index(c.Name) < 0 })
 		if err := f.add(ctx, t, f.of(watching[i], f.copyRows(t.name))); err != nil {
 			return nil, t.wrap(err)
 		}

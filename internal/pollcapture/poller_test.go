@@ -13,7 +13,6 @@ import (
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
 	"github.com/cdclab/cdclab/internal/pollcapture"
-	"github.com/cdclab/cdclab/internal/table"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -32,12 +31,11 @@ func open(t *testing.T, server *pg.Server, settings capture.Settings) (*fixture,
 	f := &fixture{t: t, scratch: pgtest.ScratchOn(t, server, pg.ScratchOptions{}), sink: new(sinktest.Sink)}
 	f.write(1, -time.Second)
 	settings.Every, settings.Timeout = 10*time.Second, time.Minute
-	tables, err := table.Open(t.Context(), f.scratch.Conn, nil, "")
-	f.must(err)
 	config := pollcapture.Config{
-		Tables:   tables,
+		Tables:   pgtest.Items(t, f.scratch),
 		Settings: settings, Conn: f.scratch.Config(), Start: zero.Add(-time.Second), Clock: zero.Add,
 	}
+	var err error
 	if f.Poller, err = pollcapture.Open(t.Context(), config, f.sink); err == nil {
 		t.Cleanup(f.Close)
 	}

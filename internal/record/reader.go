@@ -18,6 +18,7 @@ import (
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/shell"
+	"github.com/cdclab/cdclab/internal/table"
 )
 
 // reader hands the table's changes to a transcriber. It is an ordinary session with
@@ -122,7 +123,7 @@ func (r *reader) inspect(ctx context.Context) (err error) {
 
 func (r *reader) findStamp(ctx context.Context) error {
 	given := r.options.StampColumn
-	name := *cmp.Or(given, new(catalog.DefaultStampColumn))
+	name := *cmp.Or(given, new(table.DefaultStamp))
 	if name == "" {
 		return nil
 	}

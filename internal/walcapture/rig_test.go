@@ -12,7 +12,6 @@ import (
 	"github.com/cdclab/cdclab/internal/capture/sinktest"
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
-	"github.com/cdclab/cdclab/internal/table"
 	"github.com/cdclab/cdclab/internal/walcapture"
 )
 
@@ -34,15 +33,8 @@ func disposableRig(t *testing.T) rig {
 func rigOn(t *testing.T, server *pg.Server, options pg.ScratchOptions) rig {
 	t.Helper()
 	r := rig{pgtest.ScratchOn(t, server, options), t}
-	r.must(walcapture.Publish(t.Context(), r.Conn, r.Name, r.tables()))
+	r.must(walcapture.Publish(t.Context(), r.Conn, r.Name, pgtest.Items(r.t, r.Scratch)))
 	return r
-}
-
-func (r rig) tables() *table.Set {
-	r.t.Helper()
-	set, err := table.Open(r.t.Context(), r.Conn, nil, "")
-	r.must(err)
-	return set
 }
 
 func (r rig) must(err error) {
@@ -58,7 +50,7 @@ func (r rig) config(config walcapture.Config) walcapture.Config {
 		config.Conn = r.Config()
 	}
 	if config.Tables == nil {
-		config.Tables = r.tables()
+		config.Tables = pgtest.Items(r.t, r.Scratch)
 	}
 	config.Publication, config.Slot = r.Name, r.Name+config.Slot
 	return config

@@ -143,7 +143,7 @@ func TestKillsAndRestartsLoseAndRepeatNothing(t *testing.T) {
 	r.must(stop())
 
 	var want []change.Row
-	r.must(capture.EachRow(t.Context(), r.Conn, r.tables(), func(row change.Row) error {
+	r.must(capture.EachRow(t.Context(), r.Conn, pgtest.Items(t, r.Scratch), func(row change.Row) error {
 		want = append(want, row)
 		return nil
 	}))

@@ -34,7 +34,7 @@ func TestUnavailableAtAnotherWALLevel(t *testing.T) {
 	server := pgtest.Own(t, pg.Options{Settings: []string{"wal_level=replica"}})
 	r := rig{pgtest.ScratchOn(t, server, pg.ScratchOptions{}), t}
 	const reason = "wal_level is replica, not logical"
-	wantUnavailable(t, walcapture.Publish(t.Context(), r.Conn, r.Name, r.tables()), reason)
+	wantUnavailable(t, walcapture.Publish(t.Context(), r.Conn, r.Name, pgtest.Items(t, r.Scratch)), reason)
 	wantUnavailable(t, r.tryOpen(t.Context(), walcapture.Config{}), reason)
 	if ask[bool](r, `SELECT EXISTS (TABLE pg_publication)`) {
 		t.Error("a publication was made")
@@ -66,7 +66,7 @@ func TestUnavailableToARestrictedRole(t *testing.T) {
 
 	r.exec(`SET ROLE pg_read_all_data`)
 	defer r.exec(`RESET ROLE`)
-	wantUnavailable(t, walcapture.Publish(t.Context(), r.Conn, r.Name+"_b", r.tables()),
+	wantUnavailable(t, walcapture.Publish(t.Context(), r.Conn, r.Name+"_b", pgtest.Items(t, r.Scratch)),
 		"the role may not create a publication")
 }
 
@@ -87,7 +87,7 @@ func TestCancelledOpenLeavesNoSlot(t *testing.T) {
 	r.execOn(neighbour, `BEGIN`, `INSERT INTO items VALUES (1, 1, 'a')`)
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
-	config := walcapture.Config{Tables: r.tables()}
+	config := walcapture.Config{Tables: pgtest.Items(t, r.Scratch)}
 	go func() { result <- r.tryOpen(ctx, config) }()
 	r.await(`SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1)`, r.Name)
 	cancel()

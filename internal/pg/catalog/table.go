@@ -17,9 +17,6 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/shell"
 )
 
-// DefaultStampColumn is used if the table has it and no other is named.
-const DefaultStampColumn = "updated_at"
-
 // Table is an ordinary or partitioned table.
 type Table struct {
 	Relation

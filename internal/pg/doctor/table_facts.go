@@ -10,6 +10,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/catalog"
+	"github.com/cdclab/cdclab/internal/table"
 )
 
 // tableFacts are what the catalogs and statistics say of a table, its partitions and its children.
@@ -123,7 +124,7 @@ func (f *tableFacts) gather(ctx context.Context, conn *pgx.Conn, name, stampColu
 	if f.leaves, err = f.Leaves(ctx, conn); err != nil {
 		return err
 	}
-	if f.otherStamp, err = f.FindStamp(ctx, conn, cmp.Or(stampColumn, catalog.DefaultStampColumn)); err != nil {
+	if f.otherStamp, err = f.FindStamp(ctx, conn, cmp.Or(stampColumn, table.DefaultStamp)); err != nil {
 		return err
 	}
 	if f.Stamp.Name != "" {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/table"
 )
 
 // lazy is a server that starts when a test first asks for it.
@@ -118,4 +119,14 @@ func closeAtEnd(t testing.TB, closer func() error) {
 			t.Error(err)
 		}
 	})
+}
+
+// Items describes a scratch schema's table items, as it is now.
+func Items(t testing.TB, scratch *pg.Scratch) *table.Set {
+	t.Helper()
+	set, err := table.Open(t.Context(), scratch.Conn, nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
 }

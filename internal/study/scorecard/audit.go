@@ -1,9 +1,6 @@
 package scorecard
 
-import (
-	"github.com/cdclab/cdclab/internal/result"
-	"github.com/cdclab/cdclab/internal/view/wording"
-)
+import "github.com/cdclab/cdclab/internal/result"
 
 // Judge gives a trial's verdict to an audit of any scenario, from its result or its error. A trial is there for its
 // fault or its snapshot, and has no score if that is missed. This judges whatever did happen.
@@ -14,9 +11,6 @@ func Judge(r *result.Result, err error) result.Trial {
 	happened := *r
 	happened.Faults, happened.Circumstances = nil, result.Circumstances{}
 	t := judge(result.Trial{}, &happened)
-	faults, _ := wording.Faults(r)
-	for _, line := range faults {
-		t.Faults = append(t.Faults, line.String())
-	}
+	t.Faults = faultLines(r)
 	return t
 }

@@ -61,10 +61,7 @@ func judge(t result.Trial, r *result.Result) result.Trial {
 		standing = verdict.Ranking[0]
 	}
 	t.Verdict, t.Lost, t.WrongRows = verdict.Outcome, standing.Lost, standing.WrongRows()
-	faults, _ := wording.Faults(r)
-	for _, line := range faults {
-		t.Faults = append(t.Faults, line.String())
-	}
+	t.Faults = faultLines(r)
 
 	switch unstruck := r.Unstruck(); {
 	case len(unstruck) > 0 && unstruck[0].Note == string(fault.NoSlot):
@@ -87,6 +84,14 @@ func judge(t result.Trial, r *result.Result) result.Trial {
 		t.Why = wording.Verdict(r)
 	}
 	return t
+}
+
+func faultLines(r *result.Result) (lines []string) {
+	faults, _ := wording.Faults(r)
+	for _, line := range faults {
+		lines = append(lines, line.String())
+	}
+	return lines
 }
 
 // missed reports whether the pipeline broke its promise by that measure.

@@ -53,7 +53,7 @@ func (c *Check) siftByHash(ctx context.Context) (sifted, error) {
 
 	found := sifted{source: c.source.rows(c.source.where), copy: c.copy.rows(c.copy.where)}
 	var suspects []int64
-	seen := map[int64]tally{}
+	seen := map[int64]keyMatch{}
 	for i := range partCount {
 		if found.rows += hashes[0][i].records; len(suspects) > 4*mostKeys {
 			continue
@@ -62,7 +62,7 @@ func (c *Check) siftByHash(ctx context.Context) (sifted, error) {
 			return sifted{}, err
 		}
 		for key, t := range seen {
-			if t != (tally{sources: 1, copies: 1}) {
+			if t != (keyMatch{sources: 1, copies: 1}) {
 				suspects = append(suspects, key)
 			}
 		}
@@ -96,18 +96,18 @@ func (c *Check) readHashes(ctx context.Context, s *side, query string, to parts)
 	return s.blame(err)
 }
 
-// tally is what the two sides have under one key. Values is 0 if their hashes have cancelled out.
-type tally struct {
+// keyMatch is what the two sides have under one key. Values is 0 if their hashes have cancelled out.
+type keyMatch struct {
 	values          uint64
 	sources, copies int32
 }
 
-func matchHashes(source, copied *spool, seen map[int64]tally) error {
+func matchHashes(source, copied *spool, seen map[int64]keyMatch) error {
 	count := func(sources, copies int32) func([]byte) error {
 		return func(record []byte) error {
 			key := int64(binary.BigEndian.Uint64(record))
 			t := seen[key]
-			seen[key] = tally{t.values ^ binary.BigEndian.Uint64(record[8:]), t.sources + sources, t.copies + copies}
+			seen[key] = keyMatch{t.values ^ binary.BigEndian.Uint64(record[8:]), t.sources + sources, t.copies + copies}
 			return nil
 		}
 	}

@@ -115,3 +115,13 @@ func (s *Source) Without(drop func(table.Column) bool) *Source {
 	}
 	return &Source{&shape, s.Query, s.Origins, s.Reads}
 }
+
+// WithOptional returns a source in which the columns that match are ones that a copy may lack.
+func (s *Source) WithOptional(optional func(table.Column) bool) *Source {
+	shape := *s.Shape
+	shape.Columns = slices.Clone(shape.Columns)
+	for i, c := range shape.Columns {
+		shape.Columns[i].Optional = optional(c)
+	}
+	return &Source{&shape, s.Query, s.Origins, s.Reads}
+}

@@ -14,7 +14,6 @@ import (
 	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
-	"github.com/cdclab/cdclab/internal/table"
 	"github.com/cdclab/cdclab/internal/walcapture"
 	"github.com/cdclab/cdclab/internal/walcapture/changetable"
 )
@@ -29,15 +28,8 @@ type rig struct {
 
 func newRig(t *testing.T) rig {
 	r := rig{pgtest.Scratch(t), t}
-	r.must(walcapture.Publish(t.Context(), r.Conn, r.Name, r.tables()))
+	r.must(walcapture.Publish(t.Context(), r.Conn, r.Name, pgtest.Items(r.t, r.Scratch)))
 	return r
-}
-
-func (r rig) tables() *table.Set {
-	r.t.Helper()
-	set, err := table.Open(r.t.Context(), r.Conn, nil, "")
-	r.must(err)
-	return set
 }
 
 func (r rig) must(err error) {
@@ -49,8 +41,8 @@ func (r rig) must(err error) {
 
 func (r rig) open(settings capture.Settings) (*changetable.Reader, *sinktest.Sink) {
 	r.t.Helper()
-	config := walcapture.Config{Settings: settings, Conn: r.Config(), Tables: r.tables(), Publication: r.Name}
-	config.Slot = r.Name + "_" + settings.Name
+	config := walcapture.Config{Settings: settings, Conn: r.Config(), Publication: r.Name}
+	config.Tables, config.Slot = pgtest.Items(r.t, r.Scratch), r.Name+"_"+settings.Name
 	sink := new(sinktest.Sink)
 	reader, err := changetable.Open(r.t.Context(), config, sink)
 	r.must(err)
@@ -108,7 +100,8 @@ func TestLayout(t *testing.T) {
 			r := newRig(t)
 			reader, sink := r.open(capture.Settings{Name: "table"})
 			direct := new(sinktest.Sink)
-			config := walcapture.Config{Conn: r.Config(), Tables: r.tables(), Publication: r.Name, Slot: r.Name}
+			config := walcapture.Config{Conn: r.Config(), Publication: r.Name, Slot: r.Name}
+			config.Tables = pgtest.Items(t, r.Scratch)
 			consumer, err := walcapture.Open(t.Context(), config, direct)
 			r.must(err)
 			defer consumer.Close()
