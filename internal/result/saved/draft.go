@@ -115,7 +115,7 @@ func removeAbandoned(dir string) {
 // Complete gives the draft what the run found. Its events can then be judged.
 func (d *Draft) Complete(res *result.Result, truth *tally.Truth, record Record) {
 	d.Result, d.Truth, d.Record = res, truth, record
-	d.judgments = make([]*tally.Judgment, len(record.Evidence))
+	d.judgments, d.fates = make([]*tally.Judgment, len(record.Evidence)), make([]*Fates, len(record.Evidence))
 }
 
 // Attach adds a file to the draft.
@@ -146,6 +146,7 @@ func (d *Draft) Save() error {
 	} {
 		group.Go(func() error { return d.Attach(name, write) })
 	}
+	group.Go(d.attachFates)
 	if d.Result.Tables != nil {
 		group.Go(func() error { return d.Attach(keysFile, d.writeKeys) })
 	}

@@ -56,15 +56,19 @@ func (r *Run) Judge(ctx context.Context, capture int) (*tally.Judgment, error) {
 	return judgment, nil
 }
 
-// JudgeAll judges every capture that ran. The others' judgments are nil.
-func (r *Run) JudgeAll(ctx context.Context) ([]*tally.Judgment, error) {
-	var ran []int
+// Ran lists the captures that ran.
+func (r *Run) Ran() (ran []int) {
 	for i, c := range r.Result.Captures {
 		if c.Unavailable == "" {
 			ran = append(ran, i)
 		}
 	}
-	return r.JudgeEach(ctx, ran)
+	return ran
+}
+
+// JudgeAll judges every capture that ran. The others' judgments are nil.
+func (r *Run) JudgeAll(ctx context.Context) ([]*tally.Judgment, error) {
+	return r.JudgeEach(ctx, r.Ran())
 }
 
 // JudgeEach judges these captures in parallel. What it returns runs parallel to Result.Captures.

@@ -35,11 +35,14 @@ const (
 
 // Captures are numbered in file names, as their own names are the user's text.
 func eventsFile(capture int) string { return fmt.Sprintf("events-%d.csv", capture+1) }
+func fatesFile(capture int) string  { return fmt.Sprintf("fates-%d.json", capture+1) }
 
 // ErrFolder is wrapped by every error that choosing another folder would mend.
 var ErrFolder = errors.New("bad run folder")
 
 type folderError struct{ error }
+
+func (e folderError) Unwrap() error { return e.error }
 
 func (folderError) Is(target error) bool { return target == ErrFolder }
 
@@ -56,6 +59,7 @@ type Run struct {
 	Keys map[int64]string
 
 	judgments []*tally.Judgment
+	fates     []*Fates
 }
 
 // Record is the content of evidence.json: where each capture looked.
@@ -135,6 +139,16 @@ func (r *Run) readJSON(name string, into any) error {
 	return nil
 }
 
+// ReadIfKept reads a JSON file that only saves time, and that a run may lack.
+func (r *Run) ReadIfKept(name string, into any) (kept bool, err error) {
+	if err = r.readJSON(name, into); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return true, fmt.Errorf("%w\nTry: remove it, as the run opens without", err)
+	}
+	return true, nil
+}
+
 // Load reads the Truth and the Record, unless the run has them already.
 func (r *Run) Load() error {
 	if r.Truth != nil {
@@ -167,6 +181,6 @@ func (r *Run) Load() error {
 	for i := range r.Evidence {
 		r.Evidence[i].Format1 = r.Result.Format == 1
 	}
-	r.judgments = make([]*tally.Judgment, len(r.Evidence))
+	r.judgments, r.fates = make([]*tally.Judgment, len(r.Evidence)), make([]*Fates, len(r.Evidence))
 	return nil
 }

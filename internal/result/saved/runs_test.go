@@ -129,3 +129,26 @@ func TestDamagedRunIsRefusedWithTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestDamagedFatesAreRefusedAndMissingOnesAreJudgedAgain(t *testing.T) {
+	d := draft(t, t.TempDir(), "")
+	must(t, d.Save())
+	path := filepath.Join(d.Dir, fatesFile(0))
+	read := func() ([]*Fates, error) {
+		run, err := Open(d.Dir)
+		must(t, err)
+		return run.Fates(t.Context(), 0)
+	}
+	for _, text := range []string{
+		``, `null`, `{"fates":["tie"],"operations":"AQ=="}`, `{"fates":["tie"],"operations":"AAA="}`, `{"fates":["x"]}`,
+	} {
+		must(t, os.WriteFile(path, []byte(text), 0o666))
+		if _, err := read(); !errors.Is(err, ErrFolder) || !strings.Contains(err.Error(), "Try: remove it") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+	must(t, os.Remove(path))
+	if fates, err := read(); err != nil || fates[0].Fate(&d.Truth.Operations[0]) != change.Unexplained {
+		t.Errorf("got %v, %v", fates, err)
+	}
+}

@@ -212,20 +212,25 @@ type worstCase struct {
 }
 
 func (c *captureRun) findWorstCase(index int) (w worstCase) {
-	judgment, err := c.run.Judge(context.Background(), index) // the run remembers it from finding the loss
+	ctx := context.Background() // the run remembers what it read to find the loss
+	fates, err := c.run.Fates(ctx, index)
 	if err != nil {
 		return w
 	}
 	newest, shared := c.newestStamps(), c.pagedStamps()
 	missed := func(op *change.Operation) bool { // of a destination, no other change is known to be lost
-		row := findWrongRow(judgment, op.ID)
-		return c.run.Evidence[index].Comparison == nil || row != nil && row.Missed == op
+		row, _ := findWrongRow(ctx, c.run, index, op.ID)
+		return row != nil && row.Missed == op
 	}
-	for i, fate := range judgment.Fates {
-		if fate != change.Tie && fate != change.BehindCursor || !missed(&c.truth.Operations[i]) {
+	for op := range c.truth.Changes {
+		fate := fates[index].Fate(op)
+		if fate != change.Tie && fate != change.BehindCursor || c.evidence.Comparison != nil && !missed(op) {
 			continue
 		}
-		l := c.lossOf(&c.truth.Operations[i])
+		l := c.lossOf(op)
+		if l.Poll == nil { // the files have been edited
+			continue
+		}
 		stamp, cursor := l.op.UpdatedAt, l.Poll.Range.Cursor
 		if l.userSQL() { // the lookback is for a plain poller, whose cursor may be further on
 			cursor = newest[l.pollIndex(l.pollAfterCommit())]

@@ -25,7 +25,14 @@ func firstPhantom(ctx context.Context, run *saved.Run, captures []int) (*result.
 }
 
 // addPhantoms enters those of row id. Those of row 0 are the truncates.
-func (a *Account) addPhantoms(run *saved.Run, judgment *tally.Judgment, id int64, line *timeline) {
+func (a *Account) addPhantoms(ctx context.Context, run *saved.Run, capture int, id int64, line *timeline) error {
+	if c := &run.Result.Captures[capture]; c.Score != nil && c.Phantoms == 0 || flawless(c) {
+		return nil
+	}
+	judgment, err := run.Judge(ctx, capture)
+	if err != nil {
+		return err
+	}
 	for i := range judgment.FirstPhantoms {
 		if p := &judgment.FirstPhantoms[i]; phantomRow(p).ID == id && len(a.Phantoms) < MaxWrites {
 			a.Phantoms = append(a.Phantoms, tellPhantom(run, a.Name, p))
@@ -33,6 +40,7 @@ func (a *Account) addPhantoms(run *saved.Run, judgment *tally.Judgment, id int64
 			line.add(a.Name, Arrival, p.Event.At, what).rank = ranks[Passed]
 		}
 	}
+	return nil
 }
 
 func phantomRow(p *tally.Phantom) *change.Row {

@@ -2,7 +2,9 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
+	"github.com/cdclab/cdclab/internal/view/textview"
 	"github.com/cdclab/cdclab/internal/view/wording"
 )
 
@@ -30,7 +33,14 @@ func (e *NotFoundError) Error() string { return e.Missing + "\nTry: " + e.Try }
 // Answer tells the story that q asks for. It is nil if q asks for any loss and there was none.
 func Answer(ctx context.Context, run *saved.Run, q Question) (*Story, error) {
 	res, anyRow := run.Result, q.ID == 0 && q.Version == 0
-	if e := res.Example; e != nil && e.Fate.Lost() && anyRow && q.Captures == nil && q.Fate == change.NoFate {
+	open := anyRow && q.Captures == nil && q.Fate == change.NoFate
+	if open {
+		var s *Story
+		if kept, err := run.ReadIfKept(storyFile, &s); kept {
+			return s, err
+		}
+	}
+	if e := res.Example; open && e != nil && e.Fate.Lost() {
 		q, anyRow = Question{ID: res.ID(e.Row), Version: e.Version, Captures: []int{res.Index(e.Capture)}}, false
 		if q.Captures[0] < 0 {
 			return nil, &NotFoundError{fmt.Sprintf("the run's example names no capture of it: %q", e.Capture), "--id"}
@@ -77,6 +87,19 @@ func Answer(ctx context.Context, run *saved.Run, q Question) (*Story, error) {
 		return nil, &NotFoundError{fmt.Sprintf("row %s lost no change to %s", s.Row, q.Fate), "--id or --fate alone"}
 	}
 	return s, nil
+}
+
+const storyFile = "story.json"
+
+// KeepAnswer adds to a draft its answer to the zero Question, which can then be given without loading the run.
+func KeepAnswer(ctx context.Context, draft *saved.Draft) error {
+	s, err := Answer(ctx, &draft.Run, Question{})
+	if _, none := errors.AsType[*NotFoundError](err); none {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return draft.Attach(storyFile, func(w io.Writer) error { return textview.WriteJSON(w, s) })
 }
 
 // captures returns those asked for, or else all.
@@ -196,12 +219,14 @@ func FirstLoss(ctx context.Context, run *saved.Run, capture int, fate change.Fat
 	if !hasLost(&run.Result.Captures[capture], fate) {
 		return nil, nil
 	}
-	judgment, err := run.Judge(ctx, capture)
+	fates, err := run.Fates(ctx, capture)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(judgment.Fates, func(f change.Fate) bool { return isLossTo(f, fate) }); i >= 0 {
-		return &run.Truth.Operations[i], nil
+	for i := range run.Truth.Operations {
+		if op := &run.Truth.Operations[i]; isLossTo(fates[capture].Fate(op), fate) {
+			return op, nil
+		}
 	}
 	return nil, nil
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
-	"github.com/cdclab/cdclab/internal/tally"
 )
 
 // MaxWrites is the most writes that a Story tells.
@@ -65,16 +64,16 @@ type Outcome struct {
 
 // rowStory answers a resolved question. With no Version it centres on the row's first loss to the Fate.
 func rowStory(ctx context.Context, run *saved.Run, q Question) (*Story, error) {
-	// The events of a capture that got all right need no reading.
+	// The fates of a capture that got all right need no reading.
 	losers := slices.DeleteFunc(slices.Clone(q.Captures), func(i int) bool { return flawless(&run.Result.Captures[i]) })
-	judgments, err := run.JudgeEach(ctx, losers)
+	fates, err := run.Fates(ctx, losers...)
 	if err != nil {
 		return nil, err
 	}
 	writes := writesTo(run, q.ID)
 	focus := slices.IndexFunc(writes, func(op *change.Operation) bool {
 		lostIt := func(i int) bool {
-			return run.Result.Captures[i].Score != nil && isLossTo(judgments[i].Fate(op), q.Fate)
+			return run.Result.Captures[i].Score != nil && isLossTo(fates[i].Fate(op), q.Fate)
 		}
 		return op.Version == q.Version || q.Version == 0 && slices.ContainsFunc(losers, lostIt)
 	})
@@ -101,16 +100,20 @@ func rowStory(ctx context.Context, run *saved.Run, q Question) (*Story, error) {
 			BlindToOldKey: keyLeft && c.Settings.Method == change.MethodPoll,
 		}
 		if c.Score != nil {
-			if err := account.fill(run, i, judgments[i], writes, &line, len(q.Captures) == 1); err != nil {
+			if err := account.fill(run, i, fates[i], writes, &line, len(q.Captures) == 1); err != nil {
 				return nil, err
 			}
 		}
-		if judgments[i] != nil {
-			account.addPhantoms(run, judgments[i], q.ID, &line)
-			if row := findWrongRow(judgments[i], q.ID); row != nil && s.WrongRow == nil && len(account.Losses) == 0 {
-				if s.WrongRow, err = tellWrongRow(run, i, row, &line); err != nil {
-					return nil, err
-				}
+		if err := account.addPhantoms(ctx, run, i, q.ID, &line); err != nil {
+			return nil, err
+		}
+		if hasWrongRows(c) && s.WrongRow == nil && len(account.Losses) == 0 {
+			row, err := findWrongRow(ctx, run, i, q.ID)
+			if row != nil {
+				s.WrongRow, err = tellWrongRow(run, i, row, &line)
+			}
+			if err != nil {
+				return nil, err
 			}
 		}
 		s.Captures = append(s.Captures, account)
@@ -130,20 +133,20 @@ func flawless(c *result.Capture) bool {
 }
 
 // fill enters the fate of each change, and adds to line what the capture did about its
-// losses, or with all about every change. A nil judgment means that it lost nothing.
+// losses, or with all about every change. With no fates, it lost nothing.
 func (a *Account) fill(
-	run *saved.Run, capture int, judgment *tally.Judgment, writes []*change.Operation, line *timeline, all bool,
+	run *saved.Run, capture int, fates *saved.Fates, writes []*change.Operation, line *timeline, all bool,
 ) error {
 	c, err := readCapture(run, capture, slices.DeleteFunc(slices.Clone(writes), func(op *change.Operation) bool {
-		return judgment == nil || judgment.Fate(op) != run.Evidence[capture].FateOfCorrupt()
+		return fates == nil || fates.Fate(op) != run.Evidence[capture].FateOfCorrupt()
 	})...)
 	for _, op := range writes {
 		if !op.IsChange() {
 			continue
 		}
 		l, outcome := c.lossOf(op), Outcome{op.Version, change.Captured}
-		if judgment != nil {
-			outcome.Fate = judgment.Fate(op)
+		if fates != nil {
+			outcome.Fate = fates.Fate(op)
 		}
 		a.Outcomes = append(a.Outcomes, outcome)
 		switch {
@@ -162,10 +165,11 @@ func (a *Account) fill(
 
 // writesTo lists every write aimed at row id, changes or not, and the truncates that removed it.
 func writesTo(run *saved.Run, id int64) (writes []*change.Operation) {
+	isRow := run.Row(id).ID > 0
 	for i := range run.Truth.Operations {
 		op := &run.Truth.Operations[i]
 		truncated := op.Did == change.Truncate && run.Truth.Next(id, op.Version-1) == op
-		if truncated || run.Row(id).ID > 0 && (op.ID == id || op.OldID == id) {
+		if truncated || isRow && (op.ID == id || op.OldID == id) {
 			writes = append(writes, op)
 		}
 	}

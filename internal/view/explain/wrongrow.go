@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/cdclab/cdclab/internal/change"
@@ -57,12 +56,21 @@ func wrongRows(ctx context.Context, run *saved.Run, q Question) (iter.Seq2[int, 
 	}, err
 }
 
-func findWrongRow(judgment *tally.Judgment, id int64) *tally.WrongRow {
-	rows := judgment.WrongRows
-	if i := sort.Search(len(rows), func(i int) bool { return rows[i].ID >= id }); i < len(rows) && rows[i].ID == id {
-		return &rows[i]
+// findWrongRow returns nil if the capture's copy has row id right. Only otherwise does it read the events.
+func findWrongRow(ctx context.Context, run *saved.Run, capture int, id int64) (*tally.WrongRow, error) {
+	fates, err := run.Fates(ctx, capture)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	i, wrong := slices.BinarySearch(fates[capture].WrongRows, id)
+	if !wrong {
+		return nil, nil
+	}
+	judgment, err := run.Judge(ctx, capture)
+	if err != nil || i >= len(judgment.WrongRows) {
+		return nil, err
+	}
+	return &judgment.WrongRows[i], nil
 }
 
 func lastChange(truth *tally.Truth, id int64) (last *change.Operation) {
