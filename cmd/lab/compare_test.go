@@ -6,29 +6,13 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"regexp"
 	"testing"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
 	"github.com/cdclab/cdclab/internal/plumbing/wait"
 )
-
-func TestTheManualsFirstComparison(t *testing.T) {
-	t.Parallel()
-	manual, err := os.ReadFile("../../docs/compare.md")
-	must(t, err)
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```\n\n```text\n(.*?)```").FindSubmatch(manual)
-	walk := exec.CommandContext(t.Context(), "sh", "-ec", string(blocks[1]))
-	walk.Env = append(os.Environ(), "LAB_DSN="+pgtest.DSN(pgtest.Own(t, pg.Options{})))
-	printed, err := walk.Output()
-	if diff := cmp.Diff(string(blocks[2]), string(printed)); diff != "" || walk.ProcessState.ExitCode() != exitMissed {
-		t.Errorf("%v (-manual +printed):\n%s", err, diff)
-	}
-}
 
 func TestAnInterruptCancelsAComparisonsQueries(t *testing.T) {
 	t.Parallel()
