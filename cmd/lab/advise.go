@@ -2,12 +2,12 @@ package main
 
 import (
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/pipeline"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/advise"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
@@ -33,9 +33,9 @@ margin. Say what no poller can mend and what each choice costs, and recommend on
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeScenario,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			o := advise.Options{Goal: pipeline.Promise(strings.ReplaceAll(strings.ToLower(goal), "-", "_"))}
-			if o.Goal != pipeline.RightCopy && o.Goal != pipeline.EveryChange {
-				return usagef("--goal: %q is not %s or %s", goal, pipeline.RightCopy, pipeline.EveryChange)
+			var o advise.Options
+			if o.Goal, err = input.ParseChoice(goal, pipeline.RightCopy, pipeline.EveryChange); err != nil {
+				return usagef("--goal: %w", err)
 			}
 			if o.Every, err = parseDuration("every", every); err != nil {
 				return err
@@ -57,14 +57,8 @@ margin. Say what no poller can mend and what each choice costs, and recommend on
 			if err := errors.Join(err, server.Close()); err != nil {
 				return err
 			}
-			if advice.Command = commandLine(cmd, args); format != html {
-				return textview.WriteAdvice(cmd.OutOrStdout(), format, advice)
-			}
-			article, err := htmlview.Advice(advice)
-			if err != nil {
-				return err
-			}
-			return article.Write(cmd.OutOrStdout())
+			advice.Command = commandLine(cmd, args)
+			return show(cmd, format, advice, textview.WriteAdvice, htmlview.Advice)
 		},
 	}
 	cmd.Flags().StringVar(&every, "every", "1m", "the `interval` between your polls")

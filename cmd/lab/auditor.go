@@ -31,15 +31,20 @@ type auditor struct {
 	command []string
 }
 
+// addAuditorFlags adds those of lab audit, but hides the two for a pipeline that the lab does not start.
+func addAuditorFlags(cmd *cobra.Command) {
+	addPipelineFlags(cmd)
+	for _, flag := range []string{"from", "env-file"} {
+		_ = cmd.Flags().MarkHidden(flag) // the flag exists
+	}
+}
+
 // readAuditors reads each pipeline that args name as lab audit would, with the same flags and command.
 // OwnFlags are those that mean nothing, or something else, to lab audit.
 func readAuditors(
 	cmd *cobra.Command, args []string, server serverFlags, ownFlags ...string,
 ) (auditors []*auditor, _ error) {
-	var command []string
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		args, command = args[:dash], args[dash:]
-	}
+	args, command := splitAtDash(cmd, args)
 	if named := cmd.Flag("pipeline"); named.Changed || len(args) == 0 {
 		args = slices.Concat(args, []string{named.Value.String()})
 	}
@@ -141,8 +146,5 @@ func withoutLiteralPasswords(words []string) (masked []string) {
 // install fetches a pipeline's tool before any server starts.
 func install(cmd *cobra.Command, p *pipeline.Pipeline) error {
 	_, err := p.Install(cmd.Context(), cmd.ErrOrStderr())
-	if is[pipeline.InputError](err) {
-		return usage(err)
-	}
 	return err
 }

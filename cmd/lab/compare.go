@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime/debug"
 	"time"
@@ -13,8 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/pg"
-	"github.com/cdclab/cdclab/internal/plumbing/humanize"
-	"github.com/cdclab/cdclab/internal/plumbing/wait"
 	"github.com/cdclab/cdclab/internal/table/compare"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
 	"github.com/cdclab/cdclab/internal/view/textview"
@@ -127,13 +123,7 @@ func (f *compareFlags) run(cmd *cobra.Command) error {
 		return pg.Explain(err)
 	}
 	view := wording.Comparison{Result: found, Limit: int(f.limit)}
-	var article *htmlview.Article
-	if f.format != html {
-		err = textview.WriteComparison(cmd.OutOrStdout(), f.format, view)
-	} else if article, err = htmlview.Comparison(view); err == nil {
-		err = article.Write(cmd.OutOrStdout())
-	}
-	switch {
+	switch err := show(cmd, f.format, view, textview.WriteComparison, htmlview.Comparison); {
 	case err != nil:
 		return err
 	case found.Verdict == compare.Fail:
@@ -142,22 +132,4 @@ func (f *compareFlags) run(cmd *cobra.Command) error {
 		return errors.New("the copy is too far behind to tell late rows from wrong ones\nTry: --wait 5m, or longer")
 	}
 	return nil
-}
-
-// showStatus keeps a line up to date on a terminal, and elsewhere prints one now and then. Stop erases it.
-func showStatus(w io.Writer, status func() string) (stop func()) {
-	every, erase, end := 5*time.Second, "", "\n"
-	if isTerminal(w) {
-		every, erase, end = 200*time.Millisecond, "\r\x1b[K", ""
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for start := time.Now(); wait.Sleep(ctx, every) == nil; {
-			fmt.Fprint(w, erase, humanize.Clock(time.Since(start), time.Second), " ", status(), end)
-		}
-		fmt.Fprint(w, erase)
-	}()
-	return func() { cancel(); <-stopped }
 }

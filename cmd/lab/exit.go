@@ -9,10 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/pollcapture"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
+	"github.com/cdclab/cdclab/internal/view/explain"
 )
 
 const (
@@ -80,6 +82,7 @@ var password = regexp.MustCompile(`(?i)(postgres(?:ql)?:/+[^:/@\s]*:)[^\s"]+|(pa
 
 func isUsage(err error) bool {
 	return is[usageError](err) || is[*input.Error](err) || is[*pollcapture.QueryError](err) ||
+		is[pipeline.InputError](err) || is[*explain.NotFoundError](err) ||
 		errors.Is(err, saved.ErrFolder) || errors.Is(err, pg.ErrBadDSN) || errors.Is(err, pg.ErrNotDisposable)
 }
 

@@ -61,17 +61,13 @@ and for each loss why it happened and what to change. It needs no server.`,
 			}
 			if listWrong {
 				listed, err := explain.WriteWrongRows(cmd.Context(), cmd.OutOrStdout(), format, run, question)
-				if is[*explain.NotFoundError](err) {
-					return usage(err)
-				} else if err == nil && listed == 0 {
+				if err == nil && listed == 0 {
 					cmd.PrintErrln("No row is wrong there.")
 				}
 				return err
 			}
 			story, err := explain.Answer(cmd.Context(), run, question)
-			if is[*explain.NotFoundError](err) {
-				return usage(err)
-			} else if err != nil {
+			if err != nil {
 				return err
 			}
 			if story == nil {

@@ -1,17 +1,17 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
+	"github.com/cdclab/cdclab/internal/plumbing/shell"
 	"github.com/cdclab/cdclab/internal/scenario"
-	"github.com/cdclab/cdclab/internal/view/textview"
 )
 
 // scenarioFlags change a scenario from the command line.
@@ -141,31 +141,29 @@ func requirePositive(cmd *cobra.Command, flags ...string) error {
 	return nil
 }
 
-// html is the format of the commands that have a page.
-const html textview.Format = "html"
-
-// addFormat gives cmd a --format flag, with the terminal table as its default.
-func addFormat(cmd *cobra.Command, format *textview.Format, more ...textview.Format) {
-	addFormatOf(cmd, format, slices.Concat(textview.Formats, more)...)
+// unrecordedFlags lists the flags that say where a run happens or how it is shown, not what it is.
+var unrecordedFlags = []string{
+	"dsn", "pg-bin", "disposable", "out", "keep", "format", "full", "destination-dsn", "env-file",
+	"only", "accept", "jobs",
 }
 
-func addFormatOf(cmd *cobra.Command, format *textview.Format, choices ...textview.Format) {
-	*format = textview.Terminal
-	cmd.Flags().Var(formatFlag{format, choices}, "format", fmt.Sprint("one of ", choices))
-	completeFlag(cmd, "format", cobra.FixedCompletions(input.Strings(choices), cobra.ShellCompDirectiveNoFileComp))
-}
-
-type formatFlag struct {
-	*textview.Format
-	choices []textview.Format
-}
-
-// Set takes a format's name in any case.
-func (f formatFlag) Set(name string) error {
-	format := textview.Format(strings.ToLower(name))
-	if !slices.Contains(f.choices, format) {
-		return fmt.Errorf("it is not one of %v", f.choices)
-	}
-	*f.Format = format
-	return nil
+// commandLine returns the command that repeats a run, without the flags in except.
+func commandLine(cmd *cobra.Command, args []string, except ...string) string {
+	words := append(strings.Fields(cmd.CommandPath()), args...)
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		switch list, isList := flag.Value.(pflag.SliceValue); {
+		case slices.Contains(unrecordedFlags, flag.Name), slices.Contains(except, flag.Name):
+		case flag.Value.Type() == "stringArray": // its items may hold commas
+			for _, item := range list.GetSlice() {
+				words = append(words, "--"+flag.Name, item)
+			}
+		case isList:
+			words = append(words, "--"+flag.Name, strings.Join(list.GetSlice(), ","))
+		case flag.NoOptDefVal == "":
+			words = append(words, "--"+flag.Name, flag.Value.String())
+		case flag.Value.String() == flag.NoOptDefVal:
+			words = append(words, "--"+flag.Name)
+		}
+	})
+	return shell.Quote(words...)
 }

@@ -53,7 +53,6 @@ It exits 1 on a failure, and else 3 if the pipeline died or hung.`,
 		RunE:              f.run,
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&f.length, "for", humanize.Duration(hunt.DefaultFor), "begin no run after this `time`")
 	flags.Int64Var(&f.runs, "runs", 0, "stop after this many runs; with no --for, however long they take")
 	flags.Uint64Var(&f.seed, "seed", 0, "the same `number` gives the same cases (default: a random one)")
@@ -64,10 +63,7 @@ It exits 1 on a failure, and else 3 if the pipeline died or hung.`,
 	flags.Int64Var(&f.jobs, "jobs", 0, "how many runs go at once (default: four for each core, up to 16)")
 	flags.StringVarP(&f.out, "out", "o", "found.yaml", "write what it finds to this new `FILE`")
 	addFormat(cmd, &f.format)
-	addPipelineFlags(cmd)
-	for _, elsewhere := range []string{"from", "env-file"} {
-		_ = flags.MarkHidden(elsewhere) // the flag exists
-	}
+	addAuditorFlags(cmd)
 	f.tables.addTables(cmd)
 	f.server.add(cmd)
 	completeFlag(cmd, "accept", cobra.FixedCompletions(hunt.Kinds, cobra.ShellCompDirectiveDefault))
@@ -97,9 +93,7 @@ func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
 	h.Progress = func(line string) { cmd.PrintErrln(humanize.Text(line)) }
 	cmd.PrintErrf("Hunting with --seed %d.\n", h.Seed)
 	report, err := h.Run(cmd.Context())
-	if is[pipeline.InputError](err) {
-		return usage(err)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/study/matrix"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
 	"github.com/cdclab/cdclab/internal/view/textview"
@@ -41,14 +42,8 @@ Each row is a built-in scenario: lab run NAME and lab explain show it closely.`,
 			if err := errors.Join(err, server.Close()); err != nil {
 				return err
 			}
-			if format != html {
-				return textview.WriteMatrix(cmd.OutOrStdout(), format, m)
-			}
-			article, err := htmlview.Matrix(m, stories)
-			if err != nil {
-				return err
-			}
-			return article.Write(cmd.OutOrStdout())
+			page := func(m *result.Matrix) (*htmlview.Article, error) { return htmlview.Matrix(m, stories) }
+			return show(cmd, format, m, textview.WriteMatrix, page)
 		},
 	}
 	addFormat(cmd, &format, html)

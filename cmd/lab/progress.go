@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/experiment"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/plumbing/wait"
 	"github.com/cdclab/cdclab/internal/scenario"
 )
 
@@ -79,4 +81,22 @@ func showProgress(w io.Writer, s *scenario.Scenario) (watch func(experiment.Prog
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// showStatus keeps a line up to date on a terminal, and elsewhere prints one now and then. Stop erases it.
+func showStatus(w io.Writer, status func() string) (stop func()) {
+	every, erase, end := 5*time.Second, "", "\n"
+	if isTerminal(w) {
+		every, erase, end = 200*time.Millisecond, "\r\x1b[K", ""
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for start := time.Now(); wait.Sleep(ctx, every) == nil; {
+			fmt.Fprint(w, erase, humanize.Clock(time.Since(start), time.Second), " ", status(), end)
+		}
+		fmt.Fprint(w, erase)
+	}()
+	return func() { cancel(); <-stopped }
 }

@@ -38,13 +38,13 @@ slot, and gives up if that holds back too much log. Ctrl-C keeps what was record
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if len(tables) > 1 {
-				return usage(errors.New("--table: a recording is of one table\nTry: a lab record for each"))
+				return usagef("--table: a recording is of one table\nTry: a lab record for each")
 			}
 			if options.Table = strings.Join(tables, ""); options.Table == "" {
-				return usage(errors.New("name a table\nTry: lab record --table orders"))
+				return usagef("name a table\nTry: lab record --table orders")
 			}
 			if megabytes == 0 {
-				return usage(errors.New("--max-log: the least is 1"))
+				return usagef("--max-log: the least is 1")
 			}
 			if options.For, err = parseDuration("for", length); err != nil {
 				return err
@@ -66,7 +66,6 @@ slot, and gives up if that holds back too much log. Ctrl-C keeps what was record
 		},
 	}
 	set := cmd.Flags()
-	set.SortFlags = false
 	flags.addGiven(cmd)
 	set.StringArrayVar(&tables, "table", nil, "the `TABLE`, as SQL spells it")
 	set.StringVar(&length, "for", "10m", "the `time` to record for")

@@ -35,23 +35,16 @@ folder already holds the page, as ` + htmlview.File + `.`,
 			if err != nil {
 				return err
 			}
-			return render(cmd, format, run)
+			return showRun(cmd, format, run)
 		},
 	}
 	addFormat(cmd, &format, html)
 	return cmd
 }
 
-// render prints a run in the format.
-func render(cmd *cobra.Command, format textview.Format, run *saved.Run) error {
-	if format != html {
-		return textview.Write(cmd.OutOrStdout(), format, run.Result)
-	}
-	article, err := htmlview.Report(cmd.Context(), run)
-	if err != nil {
-		return err
-	}
-	return article.Write(cmd.OutOrStdout())
+func showRun(cmd *cobra.Command, format textview.Format, run *saved.Run) error {
+	page := func(*result.Result) (*htmlview.Article, error) { return htmlview.Report(cmd.Context(), run) }
+	return show(cmd, format, run.Result, textview.Write, page)
 }
 
 // openRun opens the saved run that args name, or the latest.

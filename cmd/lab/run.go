@@ -1,24 +1,18 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/cdclab/cdclab/internal/experiment"
-	"github.com/cdclab/cdclab/internal/pg"
-	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/shell"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/scenario"
-	"github.com/cdclab/cdclab/internal/view/explain"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
 	"github.com/cdclab/cdclab/internal/view/textview"
 )
@@ -136,7 +130,7 @@ func (f *runFlags) run(cmd *cobra.Command, s *scenario.Scenario, options experim
 
 func (f *runFlags) show(cmd *cobra.Command, run *saved.Run) error {
 	if !f.brief {
-		return render(cmd, f.format, run)
+		return showRun(cmd, f.format, run)
 	}
 	var folder string
 	if f.out != "" { // otherwise it is the latest run
@@ -149,80 +143,10 @@ func (f *runFlags) show(cmd *cobra.Command, run *saved.Run) error {
 	return append(textview.Brief(run.Result), next).Write(cmd.OutOrStdout(), f.format)
 }
 
-// runAndSave runs a scenario and publishes its folder, or that of an audit with no score. DSN is a given server's.
-func runAndSave(
-	ctx context.Context, server *pg.Server, dsn string, s *scenario.Scenario, draft *saved.Draft,
-	options experiment.Options,
-) error {
-	if s.Pipeline != nil {
-		s.Pipeline.Log = new(pipeline.Log)
-	}
-	var guard guard
-	if !server.Throwaway && (s.Pipeline != nil || slices.ContainsFunc(s.Captures, s.NeedsPermanentSlot)) {
-		options.Began = func(run string) error { return guard.start(dsn, run) }
-	}
-	err := experiment.Run(ctx, server, s, draft, options)
-	guard.dismiss()
-	switch {
-	case err == nil:
-		return save(ctx, draft, s)
-	case s.Pipeline != nil && ctx.Err() == nil && !isUsage(err) && !is[pipeline.InputError](err):
-		return leaveUnfinished(draft, s.Pipeline.Log, err)
-	}
-	return err
-}
-
-// save adds the stories, the scenario and the page to a finished run, and publishes its folder.
-func save(ctx context.Context, draft *saved.Draft, s *scenario.Scenario) error {
-	if err := explain.AddStories(ctx, &draft.Run); err != nil {
-		return err
-	}
-	for _, file := range s.Files() {
-		if err := draft.Attach(file.Name, file.Write); err != nil {
-			return err
-		}
-	}
-	article, err := htmlview.Report(ctx, &draft.Run)
-	if err != nil {
-		return err
-	}
-	if err := draft.Attach(htmlview.File, article.Write); err != nil {
-		return err
-	}
-	return draft.Save()
-}
-
 // tuneGC has a large run collect garbage early. Its heap is a few long
 // arrays with no pointers, which cost nothing to scan and a lot to double.
 func tuneGC(rowsAndOperations int) {
 	if rowsAndOperations > 500_000 {
 		debug.SetGCPercent(10)
 	}
-}
-
-// unrecordedFlags lists the flags that say where a run happens or how it is shown, not what it is.
-var unrecordedFlags = []string{
-	"dsn", "pg-bin", "disposable", "out", "keep", "format", "full", "destination-dsn", "env-file",
-	"only", "accept", "jobs",
-}
-
-// commandLine returns the command that repeats a run, without the flags in except.
-func commandLine(cmd *cobra.Command, args []string, except ...string) string {
-	words := append(strings.Fields(cmd.CommandPath()), args...)
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		switch list, isList := flag.Value.(pflag.SliceValue); {
-		case slices.Contains(unrecordedFlags, flag.Name), slices.Contains(except, flag.Name):
-		case flag.Value.Type() == "stringArray": // its items may hold commas
-			for _, item := range list.GetSlice() {
-				words = append(words, "--"+flag.Name, item)
-			}
-		case isList:
-			words = append(words, "--"+flag.Name, strings.Join(list.GetSlice(), ","))
-		case flag.NoOptDefVal == "":
-			words = append(words, "--"+flag.Name, flag.Value.String())
-		case flag.Value.String() == flag.NoOptDefVal:
-			words = append(words, "--"+flag.Name)
-		}
-	})
-	return shell.Quote(words...)
 }

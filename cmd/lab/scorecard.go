@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
+	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/scorecard"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
 	"github.com/cdclab/cdclab/internal/view/textview"
@@ -57,7 +59,6 @@ It exits 1 if a trial fails, and else 3 if one has no score or none applied.`,
 		RunE:              f.run,
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringSliceVar(&f.only, "only", []string{"*"}, "run only these `TRIALS`: names, groups, or patterns with *")
 	flags.StringSliceVar(&f.accept, "accept", nil, "do not count these `TRIALS`, which are known to fail")
 	flags.Int64Var(&f.jobs, "jobs", 0, "how many trials run at once (default: four for each core, up to 16)")
@@ -67,10 +68,7 @@ It exits 1 if a trial fails, and else 3 if one has no score or none applied.`,
 	flags.StringVar(&f.out, "out", "",
 		"save the runs in this new or empty `DIR` (default: a new folder in "+saved.Home+")")
 	_ = cmd.MarkFlagDirname("out") // the flag exists
-	addPipelineFlags(cmd)
-	for _, elsewhere := range []string{"from", "env-file"} {
-		_ = flags.MarkHidden(elsewhere) // the flag exists
-	}
+	addAuditorFlags(cmd)
 	f.server.add(cmd)
 	for _, flag := range []string{"only", "accept"} {
 		completeFlag(cmd, flag, cobra.FixedCompletions(scenarios.TrialNames(), cobra.ShellCompDirectiveNoFileComp))
@@ -104,7 +102,7 @@ func (f *scorecardFlags) run(cmd *cobra.Command, args []string) error {
 		card, err = f.score(cmd, args, trials, accepted)
 	}
 	if err == nil {
-		err = writeScorecard(cmd.OutOrStdout(), f.format, card)
+		err = show(cmd, f.format, card, textview.WriteScorecard, htmlview.Scorecard)
 	}
 	if err != nil {
 		return err
@@ -144,9 +142,7 @@ func (f *scorecardFlags) score(
 				humanize.Text(e.Pipeline.Name), t.Name, t.Verdict)
 		}
 	})
-	if is[pipeline.InputError](err) {
-		return nil, usage(err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	file, err := os.Create(filepath.Join(f.out, scorecardFile))
@@ -156,15 +152,32 @@ func (f *scorecardFlags) score(
 	return card, errors.Join(textview.WriteScorecard(file, textview.JSON, withoutArguments(card)), file.Close())
 }
 
-func writeScorecard(w io.Writer, format textview.Format, card *result.Scorecard) error {
-	if format != html {
-		return textview.WriteScorecard(w, format, card)
-	}
-	article, err := htmlview.Scorecard(card)
+// entrants reads the pipelines, gives each a name of its own, and installs their tools.
+func (f *scorecardFlags) entrants(
+	cmd *cobra.Command, args []string, accepted []scorecard.Trial,
+) (entrants []*scorecard.Entrant, _ error) {
+	auditors, err := readAuditors(cmd, args, f.server)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return article.Write(w)
+	var folders []string
+	for _, a := range auditors {
+		p, base := a.pipeline, a.pipeline.Name
+		for n := 2; slices.Contains(folders, saved.FolderName(p.Name)); n++ {
+			p.Name = fmt.Sprintf("%s-%d", base, n)
+		}
+		folders = append(folders, saved.FolderName(p.Name))
+		entrants = append(entrants, &scorecard.Entrant{
+			Pipeline: p, Command: a.typedCommand, Accepted: slices.Concat(accepted, a.accepted), Jobs: a.jobs(f.jobs),
+			Audit: func(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
+				return a.audit(ctx, s, s.Name, filepath.Join(f.out, saved.FolderName(p.Name), s.Name))
+			},
+		})
+		if err := install(cmd, p); err != nil {
+			return nil, err
+		}
+	}
+	return entrants, nil
 }
 
 // withoutArguments is a scorecard as it is saved. Like a run, it keeps no program's arguments, which may be secret.

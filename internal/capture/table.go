@@ -3,7 +3,6 @@ package capture
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -50,19 +49,4 @@ func Snapshot(ctx context.Context, conn *pgx.Conn) (snapshot change.Snapshot, er
 		return snapshot, fmt.Errorf("take a snapshot: %w", err)
 	}
 	return snapshot, nil
-}
-
-// States returns the tables as they stand, in order of id.
-func States(ctx context.Context, conn *pgx.Conn, set *table.Set) (states []change.State, err error) {
-	err = EachRow(ctx, conn, set, func(row change.Row) error {
-		states = append(states, row.State())
-		return nil
-	})
-	SortByID(states)
-	return states, err
-}
-
-// SortByID is needed after a reading in order of key, as a table's keys need not ascend with its rows' numbers.
-func SortByID(states []change.State) {
-	slices.SortFunc(states, func(a, b change.State) int { return a.CompareID(b.ID) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/cdclab/cdclab/internal/capture"
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/table"
 )
@@ -77,8 +78,7 @@ func (m *Mutator) fillItems(ctx context.Context, conn *pgx.Conn, zero change.Sta
 func readItems(ctx context.Context, conn *pgx.Conn) (c contents, _ error) {
 	var row change.Row
 	rows, _ := conn.Query(ctx, `SELECT id, version, payload, updated_at, deleted FROM items WHERE id > 0 ORDER BY id`)
-	fields := []any{&row.ID, &row.Version, &row.Payload, &row.UpdatedAt, &row.Deleted}
-	_, err := pgx.ForEachRow(rows, fields, func() error {
+	_, err := pgx.ForEachRow(rows, capture.Fields(&row), func() error {
 		c.states = append(c.states, row.State())
 		return nil
 	})

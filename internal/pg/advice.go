@@ -92,9 +92,10 @@ func connectFailure(failed *pgconn.ConnectError) (why, try string) {
 }
 
 const (
-	fixAddress = "check the host and port, that the server is running, and that no firewall is in the way"
-	fixPooler  = "connect to PostgreSQL directly, not through a pooler such as PgBouncer"
-	fixDisk    = "free some disk space; a throwaway server keeps its files under TMPDIR"
+	fixAddress    = "check the host and port, that the server is running, and that no firewall is in the way"
+	fixPooler     = "connect to PostgreSQL directly, not through a pooler such as PgBouncer"
+	fixDisk       = "free some disk space; a throwaway server keeps its files under TMPDIR"
+	fixDisposable = "leave out --dsn to use a throwaway server, or add --disposable if nobody relies on this one"
 )
 
 // remedies are by SQLSTATE.

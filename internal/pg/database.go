@@ -12,8 +12,6 @@ import (
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
 )
 
-const fixConfinement = "leave out --dsn to use a throwaway server, or add --disposable if nobody relies on this one"
-
 // createDatabase moves the run to a database of its own, which has the run's name. The marked schema in the given
 // database stays behind, empty, for Clean to know the run by.
 func (s *Scratch) createDatabase(ctx context.Context, confine bool) (err error) {
@@ -29,13 +27,10 @@ func (s *Scratch) createDatabase(ctx context.Context, confine bool) (err error) 
 	}
 	s.config.Database = s.Name
 	Pin(s.config, map[string]string{"search_path": s.SearchPath()})
-	conn, err := s.Connect(ctx)
-	if err != nil {
+	if err := s.reconnect(ctx); err != nil {
 		return err
 	}
-	disconnect(s.Conn)
-	s.Conn = conn
-	if _, err := conn.Exec(ctx, `CREATE SCHEMA `+s.Name); err != nil {
+	if _, err := s.Conn.Exec(ctx, `CREATE SCHEMA `+s.Name); err != nil {
 		return fmt.Errorf("create a schema: %w", err)
 	}
 	if confine {
@@ -68,7 +63,7 @@ func (s *Scratch) createAuthor(ctx context.Context) error {
 		return fmt.Errorf("create a role: %w", err)
 	}
 	return Advise(fmt.Errorf("refuse to run your own SQL, as no role without rights can be had for it (%s): %w",
-		err.Error(), ErrNotDisposable), fixConfinement)
+		err.Error(), ErrNotDisposable), fixDisposable)
 }
 
 // AuthorConfig is Config for the sessions that run the user's own SQL, or write tables whose triggers may.
@@ -90,8 +85,8 @@ func (s *Scratch) AsAuthor(ctx context.Context, work func(*pgx.Conn) error) erro
 	return work(conn)
 }
 
-// atHome does work on the run's objects from the given database, which holds its marked schema.
-func (s *Scratch) atHome(ctx context.Context, work func(*leftovers) error) error {
+// inGivenDatabase works on the run's objects from the DSN's database, which holds its marked schema.
+func (s *Scratch) inGivenDatabase(ctx context.Context, work func(*leftovers) error) error {
 	conn, err := s.server.ConnectSession(ctx)
 	if err != nil {
 		return err

@@ -35,13 +35,7 @@ func (s *Scratch) restart(ctx context.Context, stop func(context.Context) error)
 	s.lease.stopPings()
 	disconnect(s.lease.conn)
 	s.lease = lease
-	conn, err := s.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	disconnect(s.Conn)
-	s.Conn = conn
-	return nil
+	return s.reconnect(ctx)
 }
 
 // shutDown waits for the standby to receive all of the log, but not for any other reader.

@@ -18,7 +18,7 @@ func (s *Scratch) NextSegment(ctx context.Context, keepSegments int) error {
 	}
 	s.control.Lock()
 	defer s.control.Unlock()
-	err := s.atHome(ctx, func(r *leftovers) error {
+	err := s.inGivenDatabase(ctx, func(r *leftovers) error {
 		before, err := readComment(ctx, r.conn, r.name)
 		if err != nil {
 			return err

@@ -129,6 +129,17 @@ func (s *Scratch) Timeout() time.Duration { return s.server.Timeout }
 // Connect opens a connection into the schema. Close ends it, if the caller has not.
 func (s *Scratch) Connect(ctx context.Context) (*pgx.Conn, error) { return connect(ctx, s.config) }
 
+// reconnect replaces the control connection.
+func (s *Scratch) reconnect(ctx context.Context) error {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	disconnect(s.Conn)
+	s.Conn = conn
+	return nil
+}
+
 // lockPrivileges makes runs take turns at their database's privileges: PostgreSQL fails one of two changes at once.
 // Its first key is "cdcl" in ASCII.
 const lockPrivileges = `SELECT pg_advisory_xact_lock(1667523436, 1); `
@@ -166,7 +177,7 @@ func (s *Scratch) SelectOnly(ctx context.Context) (*pgx.ConnConfig, error) {
 // Keep makes Close leave the schema, for people to query. It needs no working
 // control connection.
 func (s *Scratch) Keep(ctx context.Context) error {
-	return s.atHome(ctx, func(r *leftovers) error {
+	return s.inGivenDatabase(ctx, func(r *leftovers) error {
 		comment, err := readComment(ctx, r.conn, s.Name)
 		if err != nil {
 			return err

@@ -175,8 +175,7 @@ func (s *Server) RequireDisposable(action string) error {
 	if s.Disposable {
 		return nil
 	}
-	return Advise(fmt.Errorf("refuse to %s: %w", action, ErrNotDisposable),
-		"leave out --dsn to use a throwaway server, or add --disposable if nobody relies on this one")
+	return Advise(fmt.Errorf("refuse to %s: %w", action, ErrNotDisposable), fixDisposable)
 }
 
 // ErrNotDisposable is wrapped by every refusal of [Server.RequireDisposable].

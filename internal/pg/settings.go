@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -40,14 +41,14 @@ func (s *Scratch) Configure(ctx context.Context, settings []Setting) error {
 		before, _ = os.ReadFile(file) // if there is none, nothing was set
 	}
 	restart := false
-	err := s.atHome(ctx, func(r *leftovers) error {
+	err := s.inGivenDatabase(ctx, func(r *leftovers) error {
 		for _, setting := range settings {
 			setting.Name = strings.ToLower(setting.Name)
 			atStart, err := r.checkSetting(ctx, setting)
 			if err == nil {
 				err = r.changeSetting(ctx, setting)
 			}
-			if code := sqlstate.Of(err); strings.HasPrefix(code, "22") || code == "55P02" {
+			if code := sqlstate.Of(err); pgerrcode.IsDataException(code) || code == pgerrcode.CantChangeRuntimeParam {
 				return settingError(err)
 			} else if err != nil {
 				return err

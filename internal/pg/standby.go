@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/cdclab/cdclab/internal/pg/replication"
 	"github.com/cdclab/cdclab/internal/plumbing/wait"
 )
 
@@ -108,13 +109,7 @@ func (s *Scratch) dropStandby(ctx context.Context, conn *pgx.Conn) error {
 	if err := s.server.cluster.removeStandby(); err != nil {
 		return err
 	}
-	const drop = `
-		SELECT CASE WHEN NOT active THEN pg_drop_replication_slot(slot_name) END
-		FROM pg_replication_slots WHERE slot_name = $1`
-	return wait.Until(ctx, time.Millisecond, func() (bool, error) {
-		found, err := conn.Exec(ctx, drop, standbySlot)
-		return found.RowsAffected() == 0, err
-	})
+	return replication.DropSlot(ctx, conn, standbySlot)
 }
 
 func (c *cluster) standbyData() string { return filepath.Join(c.home, "standby") }

@@ -46,7 +46,8 @@ func (d *diff) read(ctx context.Context, p *poll) error {
 			return err
 		}
 	}
-	capture.SortByID(current)
+	// A table's keys, by which it was read, need not ascend with its rows' numbers.
+	slices.SortFunc(current, func(a, b change.State) int { return a.CompareID(b.ID) })
 	d.known, d.spare = current, d.known
 	return nil
 }

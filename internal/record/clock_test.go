@@ -31,7 +31,7 @@ func TestKept(t *testing.T) {
 
 func TestShiftsStayWithinTheLimit(t *testing.T) {
 	for _, stamp := range []int64{-farStamp, farStamp} {
-		step := clock{}.step(entry{stamping: newStamp, stamp: stamp, at: (MaxFor + 2*day).Microseconds()})
+		step := clock{}.step(entry{stamping: newStamp, stamp: stamp, at: (MaxFor + 2*input.Day).Microseconds()})
 		if step.Shift.Abs() > input.MaxTime {
 			t.Errorf("a shift of %s", step.Shift)
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/catalog"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/script"
 )
 
@@ -29,9 +30,7 @@ const (
 	// DefaultMaxLog is the MaxLog of Options that have none.
 	DefaultMaxLog = 1 << 30
 	// MaxFor is the longest recording.
-	MaxFor = 30 * day
-
-	day = 24 * time.Hour
+	MaxFor = 30 * input.Day
 )
 
 // Options say what to record.

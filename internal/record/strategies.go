@@ -7,12 +7,13 @@ import (
 
 	"github.com/cdclab/cdclab/internal/capture"
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/scenario"
 )
 
 const (
 	// longestLookback leaves out the stamps that a script cannot hold, such as infinity.
-	longestLookback = 5 * 365 * day
+	longestLookback = 5 * 365 * input.Day
 	// latestCommit is the longest that a transaction is taken to stay open.
 	latestCommit = time.Hour
 )
@@ -60,7 +61,7 @@ func roundAbove(d time.Duration) time.Duration {
 			return interval
 		}
 	}
-	return d.Truncate(day) + day
+	return d.Truncate(input.Day) + input.Day
 }
 
 var intervals = []time.Duration{

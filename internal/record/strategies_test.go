@@ -11,6 +11,7 @@ import (
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/experiment"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/scenario"
 )
@@ -63,7 +64,7 @@ func TestProposedLookbackLosesNoStampedWrite(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(20260818, 4))
 	for i := range 24 {
-		how, scales := newStamp, []time.Duration{ms, time.Second, time.Minute, time.Hour, day, 400 * day}
+		how, scales := newStamp, []time.Duration{ms, time.Second, time.Minute, time.Hour, input.Day, 400 * input.Day}
 		if i%3 == 0 { // a first update with a much older stamp is taken to have kept it
 			how, scales = unknownStamp, scales[:4]
 		}

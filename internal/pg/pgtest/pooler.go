@@ -20,7 +20,7 @@ import (
 // drops the start-up parameters in ignored, and refuses others that it does not know.
 func Pooler(t testing.TB, server *pg.Server, ignored string) string {
 	t.Helper()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	free, err := pg.ReservePort()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,10 +1,8 @@
 package input
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
@@ -173,13 +171,7 @@ func Share(key string, value *float64) Field {
 
 // Choice is one of some words, in any letter case.
 func Choice[T ~string](key string, value *T, options ...T) Field {
-	parse := func(text string) (T, error) {
-		if option := T(strings.ReplaceAll(strings.ToLower(text), "-", "_")); slices.Contains(options, option) {
-			return option, nil
-		}
-		return "", fmt.Errorf("%s is not one of %s", Quote(text), strings.Join(Strings(options), ", "))
-	}
-	return Scalar(key, value, parse, verbatim)
+	return Scalar(key, value, func(text string) (T, error) { return ParseChoice(text, options...) }, verbatim)
 }
 
 // Bool is true or false.
@@ -190,15 +182,4 @@ func Toggle(key string, value *bool, off, on string) Field {
 	return Scalar(key, value,
 		func(text string) (bool, error) { return ParseToggle(text, off, on) },
 		func(bool) string { return on })
-}
-
-// ParseToggle reads off or on. Yes and no stand for true and false.
-func ParseToggle(text, off, on string) (bool, error) {
-	switch word := strings.ToLower(text); {
-	case word == on, on == "true" && word == "yes":
-		return true, nil
-	case word == off, off == "false" && word == "no":
-		return false, nil
-	}
-	return false, fmt.Errorf("%s is not %s or %s", Quote(text), on, off)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -160,3 +161,22 @@ func ParseInteger[T whole](text string, least, most T) (T, error) {
 
 // IsDigits reports whether text holds nothing but digits.
 func IsDigits(text string) bool { return strings.TrimLeft(text, "0123456789") == "" }
+
+// ParseChoice reads one of some words, in any letter case, and with - for _.
+func ParseChoice[T ~string](text string, options ...T) (T, error) {
+	if option := T(strings.ReplaceAll(strings.ToLower(text), "-", "_")); slices.Contains(options, option) {
+		return option, nil
+	}
+	return "", fmt.Errorf("%s is not one of %s", Quote(text), strings.Join(Strings(options), ", "))
+}
+
+// ParseToggle reads off or on. Yes and no stand for true and false.
+func ParseToggle(text, off, on string) (bool, error) {
+	switch word := strings.ToLower(text); {
+	case word == on, on == "true" && word == "yes":
+		return true, nil
+	case word == off, off == "false" && word == "no":
+		return false, nil
+	}
+	return false, fmt.Errorf("%s is not %s or %s", Quote(text), on, off)
+}
