@@ -67,3 +67,22 @@ func TestARepeatedKeyIsNoRightCopy(t *testing.T) {
 		t.Errorf("%d keys are repeated, and the check gives %v", result.Repeated, err)
 	}
 }
+
+func TestAStreamThatOnlySetsUpItsCopyCanBeKilled(t *testing.T) {
+	const setUp = `
+		CREATE TABLE mirror AS TABLE items;
+		CREATE FUNCTION reflect() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			DELETE FROM mirror WHERE id = OLD.id;
+			INSERT INTO mirror SELECT NEW.* WHERE TG_OP <> 'DELETE';
+			RETURN NULL;
+		END $$;
+		CREATE TRIGGER reflect AFTER INSERT OR UPDATE OR DELETE ON items FOR EACH ROW EXECUTE FUNCTION reflect()`
+	labtest.Run(t, labtest.Lab{
+		Inline:      "rows: 2\nsteps: [{at: 10s, op: update, id: 1}]\nfaults: [{at: 5s, fault: kill}]",
+		Destination: []string{"mirror"},
+		Stream: func(ctx context.Context, source labtest.Source, _ func(labtest.Event) error) error {
+			_, err := source.Conn.Exec(ctx, setUp)
+			return err
+		},
+	}).Expect(t, labtest.RightCopy)
+}

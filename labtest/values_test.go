@@ -2,6 +2,7 @@ package labtest_test
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -84,4 +85,29 @@ func TestAPollOfAnyTableIsKilledWithItsRowsInHand(t *testing.T) {
 	if r.Expect(t, labtest.Lossless+",captured=4"); !r.Faults[0].Struck {
 		t.Errorf("got %+v", r.Faults)
 	}
+}
+
+func TestDeletesAndTruncatesOfAnyTableAreCaptured(t *testing.T) {
+	known := map[any]labtest.Values{}
+	labtest.Run(t, labtest.Lab{
+		Schema: `CREATE TABLE notes (id int PRIMARY KEY, n int);`, Tables: []string{"notes"},
+		Inline: "rows: 3\nsteps: [{at: 10s, op: delete, id: 2}, {at: 70s, op: truncate}]",
+		Poll: func(ctx context.Context, source labtest.Source, emit func(labtest.Event) error) error {
+			rows, _ := source.Conn.Query(ctx, `SELECT id FROM notes`)
+			found, err := pgx.CollectRows(rows, labtest.RowToValues)
+			gone := known
+			known = map[any]labtest.Values{}
+			for _, key := range found {
+				known[key["id"]] = key
+				delete(gone, key["id"])
+			}
+			if len(found) == 0 && len(gone) > 0 {
+				return errors.Join(err, emit(labtest.TruncateTable("notes")))
+			}
+			for _, key := range gone {
+				err = errors.Join(err, emit(labtest.DeleteRow("notes", key)))
+			}
+			return err
+		},
+	}).Expect(t, labtest.Lossless+",captured=2")
 }

@@ -225,6 +225,11 @@ func (c *command) start(group *process.Group, cmd *exec.Cmd) (_ *output, message
 	return out, done, nil
 }
 
+// canBeEnded reports whether signal has anything to act on, once the command itself has exited.
+func (c *command) canBeEnded() bool {
+	return len(c.pipeline.Stop)+len(c.pipeline.Kill) > 0 || c.group.Load().Occupied()
+}
+
 // signal runs the pipeline's own command for the fault, if it has one, and otherwise signals its processes.
 func (c *command) signal(ctx context.Context, attempt *fault.Attempt) error {
 	switch stop, kill := c.pipeline.Stop, c.pipeline.Kill; {

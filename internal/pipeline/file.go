@@ -112,8 +112,8 @@ func (p *Pipeline) Write(w io.Writer) error {
 	return err
 }
 
-// Program is the part of Command that is safe to show and to save.
-func (p *Pipeline) Program() string { return programOf(p.Command) }
+// Program is the part of Command, or else of Start, that is safe to show and to save.
+func (p *Pipeline) Program() string { return programOf(firstGiven(p.Command, p.Start)) }
 
 func programOf(command []string) string { return input.Printable(filepath.Base(command[0])) }
 

@@ -95,7 +95,7 @@ func (s *supervisor) excuse(ending bool) *task {
 	defer s.mu.Unlock()
 	a := s.audit
 	s.excused = true
-	s.down = ending && (!s.onlySetUp() || len(a.Stop)+len(a.Kill) > 0 || a.command.group.Load().Occupied())
+	s.down = ending && (!s.onlySetUp() || a.command != nil && a.command.canBeEnded())
 	if !s.down {
 		return nil
 	}
