@@ -134,7 +134,7 @@ func (r *Result) Expect(t testing.TB, rules string) {
 // They take the measures of a scenario's expect, every fate among them. No rules are met by
 // a run that was not tried as its scenario asks, such as one whose fault did not strike.
 func (r *Result) Check(rules string) error {
-	bar, err := scenario.ParseBar(r.audited, rules)
+	expect, err := scenario.ParsePipelineRules(r.audited, rules)
 	if err != nil {
 		return fmt.Errorf("read the rules: %w", err)
 	}
@@ -143,7 +143,7 @@ func (r *Result) Check(rules string) error {
 	}
 	checked := *r.scored
 	checked.Expectations = nil // those of the default promise
-	checked.Expect(bar)
+	checked.Expect(expect)
 	var lines []string
 	for _, check := range checked.Expectations {
 		if !check.Holds {

@@ -54,7 +54,7 @@ out of order, and 3 if the pipeline dies or never catches up. Repeats pass.`,
 				return err
 			}
 			if cmd.Flags().Changed("expect") {
-				if s.Expect, err = scenario.ParseBar(p, expect); err != nil {
+				if s.Expect, err = scenario.ParsePipelineRules(p, expect); err != nil {
 					return usagef("--expect: %w", err)
 				}
 			}

@@ -50,7 +50,7 @@ func TestFlagsOverrideAPipelineFile(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--every 0":                     "--every: ",
 		"--timeout 0":                   "--timeout: ",
-		"--events xml":                  "the formats are airbyte, debezium",
+		"--events xml":                  "is not one of airbyte, debezium",
 		"--destination c --events rows": "neither --events nor --from",
 		"--destination c --promises every_change": "cannot be checked",
 		"--destination-dsn postgres://db":         "has no table",

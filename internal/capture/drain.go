@@ -18,14 +18,18 @@ const (
 	maxClock = 200 * 365 * 24 * time.Hour
 )
 
-// Newest returns the greatest stamp that a table holds, or change.Null.
-func Newest(ctx context.Context, conn *pgx.Conn, t *table.Table) (newest change.Stamp, err error) {
-	if NeedStamp(t) != nil {
-		return change.Null, nil
-	}
-	sql := fmt.Sprintf(`SELECT max(%s)::timestamptz FROM %s`, t.Columns[t.Stamp].SQL, t.SQL)
-	if err := conn.QueryRow(ctx, sql).Scan(&newest); err != nil {
-		return newest, fmt.Errorf("find the newest stamp: %w", err)
+// Newest returns the greatest stamp that any of the tables holds, or change.Null.
+func Newest(ctx context.Context, conn *pgx.Conn, tables ...*table.Table) (newest change.Stamp, _ error) {
+	for _, t := range tables {
+		if NeedStamp(t) != nil {
+			continue
+		}
+		var stamp change.Stamp
+		sql := fmt.Sprintf(`SELECT max(%s)::timestamptz FROM %s`, t.Columns[t.Stamp].SQL, t.SQL)
+		if err := conn.QueryRow(ctx, sql).Scan(&stamp); err != nil {
+			return change.Null, fmt.Errorf("find the newest stamp: %w", err)
+		}
+		newest = max(newest, stamp)
 	}
 	return newest, nil
 }

@@ -29,7 +29,7 @@ func (e *experiment) prepareFailover(ctx context.Context) error {
 
 // strikeServer takes the server down and brings it back, with the writers as they were.
 func (e *experiment) strikeServer(ctx context.Context, kind fault.Kind) error {
-	return e.mutator.Outlast(ctx, func() error {
+	return e.mutator.Survive(ctx, func() error {
 		switch kind {
 		case fault.Crash:
 			return e.Scratch.CrashServer(ctx)

@@ -48,7 +48,7 @@ func (e *experiment) watchTableLocks(ctx context.Context, written <-chan struct{
 		}
 		var table string
 		err := session.Do(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-			return conn.QueryRow(ctx, stuck, e.mutator.OIDs(), limit).Scan(&table)
+			return conn.QueryRow(ctx, stuck, e.tables.OIDs(), limit).Scan(&table)
 		})
 		if err == nil && table != "" { // a fault may have the server down
 			return fmt.Errorf("a truncate or an sql step has waited %s for its lock on %s, which a reader holds"+

@@ -71,7 +71,7 @@ func (m *Mutator) runStatement(ctx context.Context, sql string) error {
 		var changed string
 		_, err := tx.Exec(ctx, sql)
 		if err == nil {
-			err = tx.QueryRow(ctx, changedRows, m.OIDs()).Scan(&changed)
+			err = tx.QueryRow(ctx, changedRows, m.tables.OIDs()).Scan(&changed)
 		}
 		if changed != "" {
 			return &input.Error{
@@ -101,12 +101,4 @@ func (m *Mutator) checkKeys() error {
 		}
 	}
 	return nil
-}
-
-// OIDs returns those of the tables that it writes.
-func (l *ledger) OIDs() (oids []uint32) {
-	for _, t := range l.tables.Tables() {
-		oids = append(oids, t.OID)
-	}
-	return oids
 }

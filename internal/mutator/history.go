@@ -33,7 +33,7 @@ func (m *Mutator) History(ctx context.Context, conn *pgx.Conn) (*table.History, 
 	if err != nil {
 		return nil, err
 	}
-	h.Final, h.FinalRows = final.states, final.entries
+	h.Final = final.states
 	return h, r.check(final)
 }
 
@@ -205,7 +205,7 @@ func (r *replay) compare(written, final storedRow) error {
 // lasting follows a column through a table's shapes, and reports whether it has the same type in all of them.
 func lasting(shapes []*table.Table, column table.Column) (table.Column, bool) {
 	for _, t := range shapes {
-		i := slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Number == column.Number })
+		i := t.Place(column.Number)
 		if i < 0 || !sameType(t.Columns[i].Type, column.Type) {
 			return column, false
 		}

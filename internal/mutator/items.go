@@ -45,7 +45,7 @@ func (itemsValues) Update(t *table.Table, w table.Write, keepPayload bool) table
 	i := t.Index("payload")
 	if i < 0 { // it may have been renamed
 		const payloadNumber = 3
-		i = slices.IndexFunc(t.Columns, func(c table.Column) bool { return c.Number == payloadNumber })
+		i = t.Place(payloadNumber)
 	}
 	if i < 0 || keepPayload {
 		return a

@@ -42,7 +42,7 @@ type Config struct {
 	PayloadBytes int
 	// Locate has each change's place in the log noted, for a pipeline's evidence and for aiming faults.
 	Locate bool
-	// Durable makes commits synchronous, and keeps what [Mutator.Outlast] needs. It needs Locate.
+	// Durable makes commits synchronous, and keeps what [Mutator.Survive] needs. It needs Locate.
 	Durable bool
 }
 
@@ -67,7 +67,7 @@ type Mutator struct {
 	// lastCommit is the latest transaction that changed something, with Locate.
 	lastCommit atomic.Pointer[fault.Commit]
 
-	// Live writers share gate while they work, and Outlast takes it to mend them. Outage closes once it has.
+	// Live writers share gate while they work, and Survive takes it to mend them. Outage closes once it has.
 	gate   sync.RWMutex
 	outage atomic.Pointer[chan struct{}]
 	// altering keeps outages from an SQL step, which could not be settled or redone.

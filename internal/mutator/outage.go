@@ -8,10 +8,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Outlast calls restart, which takes the server down and brings it back, and then does what an application would:
+// Survive calls restart, which takes the server down and brings it back, and then does what an application would:
 // it reconnects, finds out what became of each commit that had no answer, and redoes the transactions that were open.
 // Live writers go on until the server fails them. The mutator must be Durable.
-func (m *Mutator) Outlast(ctx context.Context, restart func() error) error {
+func (m *Mutator) Survive(ctx context.Context, restart func() error) error {
 	m.altering.Lock()
 	defer m.altering.Unlock()
 	lastXID, err := m.lastFinishedXID(ctx)

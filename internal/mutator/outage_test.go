@@ -41,7 +41,7 @@ func openDurable(t *testing.T, steps []script.Step, adjust ...func(*pgx.ConnConf
 
 func (f fixture) outlast(stop func(context.Context) error) {
 	f.t.Helper()
-	f.must(f.Outlast(f.t.Context(), func() error { return stop(f.t.Context()) }))
+	f.must(f.Survive(f.t.Context(), func() error { return stop(f.t.Context()) }))
 }
 
 func TestOpenTransactionsAreRedoneAsTheyWere(t *testing.T) {

@@ -102,7 +102,7 @@ func (m *Mutator) install(ctx context.Context, conn *pgx.Conn) error {
 		StampSetting: table.StampSetting, EffectCode: effectCode,
 	}
 	if p.Invented {
-		if err := conn.QueryRow(ctx, describeRules, m.OIDs()).Scan(&p.Reacts, &p.Refuses); err != nil {
+		if err := conn.QueryRow(ctx, describeRules, m.tables.OIDs()).Scan(&p.Reacts, &p.Refuses); err != nil {
 			return fmt.Errorf("read the tables' constraints: %w", err)
 		}
 		unstamped := func(step script.Step) bool { return step.Stamping != script.StampNow } // NOT NULL may object

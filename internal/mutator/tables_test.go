@@ -330,8 +330,7 @@ func TestATableIsWrittenAndCheckedAsItsColumnsChange(t *testing.T) {
 		f.must(run(f))
 		f.wantChanges("update a1", "update a1", "update a1")
 		h := f.history()
-		if h.Final[1] != h.Initial[1] || h.FinalRows[1].Table.Index("added") < 0 ||
-			h.Final[0].UpdatedAt == change.Null {
+		if h.Final[1] != h.Initial[1] || h.Final[0].UpdatedAt == change.Null {
 			t.Errorf("got the final rows %+v from %+v", h.Final, h.Initial)
 		}
 	})

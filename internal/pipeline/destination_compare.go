@@ -135,7 +135,7 @@ func (f *findings) note(ctx context.Context, t *target, wrong []compare.Differen
 		if t.watched != nil {
 			noted.Joined = t.joined(d, tables.Tables())
 		} else {
-			noted.ID, noted.Key = tables.Stranger(t.Shape, rows[i])
+			noted.ID, noted.Key = tables.NewID(t.Shape, rows[i])
 		}
 		if f.Differences = append(f.Differences, noted); d.Copy == nil || t.watched == nil {
 			continue

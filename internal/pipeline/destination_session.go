@@ -117,12 +117,8 @@ func (s *session) find(ctx context.Context, name string) (quoted string, _ error
 		       SELECT FROM pg_stat_activity
 		       WHERE pid = $3 AND application_name = $4 AND datname = current_database())
 		FROM to_regclass($1) AS t WHERE t IS NOT NULL`
-	var watched []uint32
-	for _, t := range s.audit.env.Tables.Tables() {
-		watched = append(watched, t.OID)
-	}
 	var isSource bool
-	lab := s.audit.env.Scratch.Name
+	watched, lab := s.audit.env.Tables.OIDs(), s.audit.env.Scratch.Name
 	switch err := s.conn.QueryRow(ctx, locate, name, watched, s.labPID, lab).Scan(&quoted, &isSource); {
 	case errors.Is(err, pgx.ErrNoRows):
 		return "", absentError{fmt.Errorf("there is no table %q", name)}

@@ -135,7 +135,7 @@ func (p *Pipeline) fields() input.Field {
 		input.Name("host", &p.Host),
 		filesField(&p.Files),
 		envField(&p.Env),
-		input.Scalar("events", &p.Events, eventformat.Parse, func(f eventformat.Format) string { return string(f) }),
+		input.Choice("events", &p.Events, eventformat.Formats...),
 		input.Text("from", &p.From),
 		destinationField(&p.Destination),
 		input.Duration("every", &p.Every, time.Microsecond, input.MaxTime),

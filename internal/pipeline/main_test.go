@@ -72,11 +72,11 @@ func meets(t *testing.T, rules string) func(*result.Capture, error) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		bar, err := scenario.ParseBar(pipeline.New(), rules)
+		expect, err := scenario.ParsePipelineRules(pipeline.New(), rules)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, rule := range bar {
+		for _, rule := range expect {
 			if n, measured := c.Value(rule.Measure); !measured || !rule.Bound.Holds(n) {
 				t.Errorf("%s is %d (measured: %t), want %s", rule.Measure, n, measured, rule.Rule())
 			}

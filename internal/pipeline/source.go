@@ -145,18 +145,12 @@ func (a *audit) locate(ctx context.Context) (m mark, err error) {
 }
 
 // newestStamp returns the greatest in any of the tables.
-func (a *audit) newestStamp(ctx context.Context) (newest change.Stamp, _ error) {
+func (a *audit) newestStamp(ctx context.Context) (change.Stamp, error) {
 	conn, err := a.control.Conn(ctx)
 	if err != nil {
 		return change.Null, err
 	}
-	for _, t := range a.env.Tables.Tables() {
-		stamp, err := capture.Newest(ctx, conn, t)
-		if newest = max(newest, stamp); err != nil {
-			return change.Null, err
-		}
-	}
-	return newest, nil
+	return capture.Newest(ctx, conn, a.env.Tables.Tables()...)
 }
 
 func (a *audit) countTriggers(ctx context.Context) (n int, err error) {

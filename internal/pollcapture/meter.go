@@ -26,15 +26,12 @@ type meter struct {
 }
 
 // update follows a change of schema, which may bring a partition or an index.
-func (m *meter) update(ctx context.Context, conn *pgx.Conn, tables []*table.Table) error {
+func (m *meter) update(ctx context.Context, conn *pgx.Conn, set *table.Set) error {
+	tables := set.Tables()
 	if slices.Equal(m.tables, tables) {
 		return nil
 	}
-	var oids []uint32
-	for _, t := range tables {
-		oids = append(oids, t.OID)
-	}
-	if err := conn.QueryRow(ctx, writeMeter, oids).Scan(&m.sql); err != nil {
+	if err := conn.QueryRow(ctx, writeMeter, set.OIDs()).Scan(&m.sql); err != nil {
 		return fmt.Errorf("list the tables' indexes: %w", err)
 	}
 	m.tables = tables

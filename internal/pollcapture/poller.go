@@ -184,7 +184,7 @@ func (p *Poller) begin(ctx context.Context, at time.Duration) error {
 	if err := p.connect(ctx); err != nil {
 		return err
 	}
-	if err := p.meter.update(ctx, p.conn, p.cfg.Tables.Tables()); err != nil {
+	if err := p.meter.update(ctx, p.conn, p.cfg.Tables); err != nil {
 		return err
 	}
 	p.current = p.newPoll(at)
@@ -227,15 +227,13 @@ func (p *Poller) Drain(ctx context.Context, at time.Duration) error {
 	if !ownSQL && p.cfg.Delay == 0 {
 		return nil
 	}
-	var newest change.Stamp
-	for _, t := range p.cfg.Tables.Tables() {
-		stamp, err := capture.Newest(ctx, p.conn, t)
-		if err != nil {
-			return err
-		}
-		if !ownSQL || t.Number == query.table {
-			newest = max(newest, stamp)
-		}
+	tables := p.cfg.Tables.Tables()
+	if ownSQL {
+		tables = tables[query.table : query.table+1]
+	}
+	newest, err := capture.Newest(ctx, p.conn, tables...)
+	if err != nil {
+		return err
 	}
 
 	if !ownSQL { // a stamp from the future, or a slow clock, outlasts the delay

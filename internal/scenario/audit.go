@@ -24,7 +24,7 @@ func (s *Scenario) setPipeline(p *input.Problems, audited *pipeline.Pipeline) {
 			"which outruns any stream", s.Name).
 			Try = "--every, with a tool that reads its slot and exits; or a scenario with no keep_segments"
 	}
-	expect, err := ParseBar(audited, audited.Rules())
+	expect, err := ParsePipelineRules(audited, audited.Rules())
 	if err != nil {
 		p.AddError(0, err)
 	}
@@ -51,17 +51,17 @@ func (s *Scenario) requireAnyTable(p *input.Problems, givenSchema bool) {
 	}
 }
 
-// ParseBar reads the rules that a pipeline must meet, such as "lost=0,duplicates<=5".
-func ParseBar(p *pipeline.Pipeline, rules string) ([]Expectation, error) {
-	bar, err := ParseExpect(p.Settings().Name, rules)
+// ParsePipelineRules reads the rules that a pipeline must meet, such as "lost=0,duplicates<=5".
+func ParsePipelineRules(p *pipeline.Pipeline, rules string) ([]Expectation, error) {
+	given, err := ParseExpect(p.Settings().Name, rules)
 	if err != nil {
 		return nil, err
 	}
-	if len(bar) == 0 {
+	if len(given) == 0 {
 		return nil, errors.New("there is no rule\nTry: " + p.Rules())
 	}
 	var distinct []Expectation
-	for _, rule := range bar {
+	for _, rule := range given {
 		if !slices.Contains(distinct, rule) { // a user may join two sets of rules that overlap
 			distinct = append(distinct, rule)
 		}

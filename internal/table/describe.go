@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -64,7 +63,7 @@ func Describe(ctx context.Context, conn *pgx.Conn, name, stamp string) (*Table, 
 		return nil, fmt.Errorf("describe the table %s: %w", input.Quote(name), err)
 	}
 	for _, number := range key {
-		t.Key = append(t.Key, slices.IndexFunc(t.Columns, func(c Column) bool { return c.Number == number }))
+		t.Key = append(t.Key, t.Place(number))
 	}
 	if t.Stamp = t.Index(stamp); stamp == "" {
 		t.Stamp = t.Index(DefaultStamp)

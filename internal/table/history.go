@@ -17,12 +17,10 @@ type History struct {
 	Initial, Final []change.State
 	Operations     []change.Operation
 
-	// Archive holds the states' values, unless the table is Versioned. Then it and the three below are nil.
+	// Archive holds the states' values, unless the table is Versioned. Then it and the two below are nil.
 	Archive *Archive
 	// InitialRows runs parallel to Initial, and Rows to Operations. One that left no row has the zero Entry.
 	InitialRows, Rows []Entry
-	// FinalRows runs parallel to Final, and has the columns that the tables ended with.
-	FinalRows []Entry
 }
 
 // Close frees the Archive.

@@ -33,15 +33,15 @@ func (s *Set) Identify(
 ) ([]int64, error) {
 	ids := make([]int64, len(rows))
 	var asked Meanings
-	var strange []int
+	var unknown []int
 	for i, row := range rows {
 		var known bool
 		if ids[i], known = s.known(t, new(Meanings).OfKey(t, row)); !known {
 			asked.NoteKey(t, row)
-			strange = append(strange, i)
+			unknown = append(unknown, i)
 		}
 	}
-	if len(strange) == 0 {
+	if len(unknown) == 0 {
 		return ids, nil
 	}
 	enrolled := s.keysOf(t)
@@ -59,7 +59,7 @@ func (s *Set) Identify(
 	for id, key := range enrolled {
 		byMeaning[asked.OfKey(t, key)] = id
 	}
-	for _, i := range strange {
+	for _, i := range unknown {
 		meaning := asked.OfKey(t, rows[i])
 		id, known := byMeaning[meaning]
 		if !known {
@@ -99,8 +99,8 @@ func (s *Set) keysOf(t *Table) map[int64]Values {
 	return keys
 }
 
-// Stranger returns an id for a row of no table, such as a query's sum, and a name for it that [Set.Keys] will have.
-func (s *Set) Stranger(t *Table, row Values) (id int64, key string) {
+// NewID returns an id for a row of no table, such as a query's sum, and a name for it that [Set.Keys] will have.
+func (s *Set) NewID(t *Table, row Values) (id int64, key string) {
 	var parts []string
 	for _, c := range t.KeyColumns() {
 		v, _ := row.Get(c.Name)

@@ -46,7 +46,7 @@ func (im *image) in(shape *Table, shapes []*Table) []*Value {
 		}
 		for _, other := range shapes {
 			if there := other.Index(v.Column); i < 0 && there >= 0 {
-				i = shape.place(other.Columns[there].Number)
+				i = shape.Place(other.Columns[there].Number)
 			}
 		}
 		if i >= 0 && (im.placed[i] == nil || shape.Columns[i].Name == v.Column) {
@@ -87,7 +87,7 @@ func (l *lookup) compare(im *image, s *state, limit int) (f finding) {
 		case got == nil && l.Evidence.FinalOnly: // a destination's rows have been compared already
 		case got == nil && (c.Generated || !l.ClaimsColumns && !l.carried[tableColumn{shape.Number, c.Name}]):
 			doubt(change.NotCarried) // the log has no generated columns, unless it is asked to
-		case got == nil && im.keeps && s.replaced != nil && s.replaced.entry.Table.place(c.Number) < 0:
+		case got == nil && im.keeps && s.replaced != nil && s.replaced.entry.Table.Place(c.Number) < 0:
 			if l.carried[tableColumn{shape.Number, c.Name}] { // the column is new, and may have held this already
 				doubt(change.ColumnChanged)
 			} else if want[i].Form != Null {
@@ -112,7 +112,7 @@ func (l *lookup) compare(im *image, s *state, limit int) (f finding) {
 // changedSince reports whether a column of shape was later dropped or given another type.
 func changedSince(shape *Table, c *Column, shapes []*Table) bool {
 	return slices.ContainsFunc(shapes[slices.Index(shapes, shape)+1:], func(later *Table) bool {
-		i := later.place(c.Number)
+		i := later.Place(c.Number)
 		return i < 0 || later.Columns[i].Type.Declared != c.Type.Declared
 	})
 }

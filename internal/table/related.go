@@ -46,10 +46,7 @@ func (s *Set) Relate(ctx context.Context, conn *pgx.Conn, h *History, difference
 
 // family links the rows by the foreign keys that lead to a table's key.
 func (s *Set) family(ctx context.Context, conn *pgx.Conn, h *History) (parents, children map[int64][]int64, _ error) {
-	var oids []uint32
-	for _, t := range s.Tables() {
-		oids = append(oids, t.OID)
-	}
+	oids := s.OIDs()
 	rows, _ := conn.Query(ctx, describeReferences, oids)
 	references, err := pgx.CollectRows(rows, pgx.RowToStructByPos[reference])
 	if err != nil {

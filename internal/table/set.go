@@ -30,8 +30,8 @@ type Set struct {
 	shapes [][]*Table
 	ids    map[rowKey]int64
 	keys   map[int64]string
-	// strangers counts the keys that have come from a capture and belong to no row.
-	strangers int64
+	// unknownKeys counts the keys that have come from a capture and belong to no row.
+	unknownKeys int64
 }
 
 type rowKey struct {
@@ -75,8 +75,7 @@ func (s *Set) Refresh(ctx context.Context, conn *pgx.Conn) error {
 			return err
 		}
 		if old.Stamp >= 0 && t.Stamp < 0 { // it may have been renamed
-			number := old.Columns[old.Stamp].Number
-			t.Stamp = slices.IndexFunc(t.Columns, func(c Column) bool { return c.Number == number })
+			t.Stamp = t.Place(old.Columns[old.Stamp].Number)
 		}
 		t.Number, t.Versioned, tables[i] = old.Number, old.Versioned, t
 	}
@@ -94,6 +93,14 @@ func (s *Set) Tables() []*Table {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.tables
+}
+
+// OIDs returns those of the tables, by Number.
+func (s *Set) OIDs() (oids []uint32) {
+	for _, t := range s.Tables() {
+		oids = append(oids, t.OID)
+	}
+	return oids
 }
 
 // Shares reports whether several tables have that name, each in a schema of its own.
@@ -161,7 +168,7 @@ func (s *Set) Keys() map[int64]string {
 func (s *Set) Names() (names []string) {
 	for _, t := range s.Tables() {
 		name := t.Name
-		if slices.ContainsFunc(s.Tables(), func(other *Table) bool { return other != t && other.Name == name }) {
+		if s.Shares(name) {
 			name = t.Schema + "." + name
 		}
 		names = append(names, name)
@@ -180,8 +187,8 @@ func (s *Set) id(t *Table, key string) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if id, known = s.ids[rowKey{t.Number, key}]; !known {
-		s.strangers++
-		id = change.RowID(t.Number, change.MaxRowNumber+s.strangers)
+		s.unknownKeys++
+		id = change.RowID(t.Number, change.MaxRowNumber+s.unknownKeys)
 		s.ids[rowKey{t.Number, key}], s.keys[id] = id, key
 	}
 	return id

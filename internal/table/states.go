@@ -110,13 +110,9 @@ func (x *States) valuesOf(s *state) Values {
 
 // agrees reports whether s has want in column c. If s is from before c took its present form, it is taken to.
 func (x *States) agrees(s *state, c *Column, want Value) bool {
-	i := s.entry.Table.place(c.Number)
+	i := s.entry.Table.Place(c.Number)
 	return i < 0 || s.entry.Table.Columns[i].Type.Declared != c.Type.Declared ||
 		x.meanings.Same(c.Type, x.valuesOf(s)[i], want)
-}
-
-func (t *Table) place(number int16) int {
-	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Number == number })
 }
 
 // few is the most states that are searched one by one.

@@ -65,6 +65,11 @@ func (t *Table) Index(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
 }
 
+// Place returns that of the column with this Number, whatever it is now called, or -1.
+func (t *Table) Place(number int16) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Number == number })
+}
+
 // KeyColumns returns the columns of the key, in its order.
 func (t *Table) KeyColumns() []Column {
 	columns := make([]Column, len(t.Key))

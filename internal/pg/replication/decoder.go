@@ -95,7 +95,7 @@ func (d *Decoder) relation(body []byte) (err error) {
 	}
 	table := &Table{OID: relation.RelationID, Schema: relation.Namespace, Name: relation.RelationName}
 	for _, column := range relation.Columns {
-		table.Columns = append(table.Columns, Column{column.Name, column.DataType, column.Flags&1 != 0})
+		table.Columns = append(table.Columns, Column{column.Name, column.Flags&1 != 0})
 	}
 	if d.tables == nil {
 		d.tables = map[uint32]*Table{}

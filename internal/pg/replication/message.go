@@ -68,8 +68,6 @@ type Table struct {
 // Column is one column of a Table.
 type Column struct {
 	Name string
-	// Type is the OID of its type.
-	Type uint32
 	// Key marks the replica identity: under REPLICA IDENTITY FULL, every column.
 	Key bool
 }

@@ -18,12 +18,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/cdclab/cdclab/internal/change"
-	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/table"
 )
 
@@ -49,14 +47,6 @@ var decoders = map[Format]func(*Decoder, *fastjson.Value) error{
 
 // Formats lists the formats.
 var Formats = slices.Sorted(maps.Keys(decoders))
-
-// Parse reads a format's name, in any letter case.
-func Parse(name string) (Format, error) {
-	if format := Format(strings.ToLower(name)); slices.Contains(Formats, format) {
-		return format, nil
-	}
-	return "", errors.New("the formats are " + strings.Join(input.Strings(Formats), ", "))
-}
 
 // Decoder turns one pipeline's output into events. It is of no use after an error.
 type Decoder struct {

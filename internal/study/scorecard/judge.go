@@ -33,6 +33,19 @@ func notApplicable(t result.Trial, cause string) result.Trial {
 // captureName begins the runner's errors, and a scorecard has said it already.
 var captureName = regexp.MustCompile(`^capture ".*?": `)
 
+// Judge gives a trial's verdict to an audit of any scenario, from its result or its error. A trial is there for its
+// fault or its snapshot, and has no score if that is missed. This judges whatever did happen.
+func Judge(r *result.Result, err error) result.Trial {
+	if err != nil {
+		return judgeError(result.Trial{}, err)
+	}
+	happened := *r
+	happened.Faults, happened.Circumstances = nil, result.Circumstances{}
+	t := judge(result.Trial{}, &happened)
+	t.Faults = faultLines(r)
+	return t
+}
+
 // judgeError gives the verdict of a trial that has no score.
 func judgeError(t result.Trial, err error) result.Trial {
 	if errors.Is(err, pg.ErrNotDisposable) {
