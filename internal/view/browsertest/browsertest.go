@@ -1,106 +1,129 @@
-// Package browsertest gives tests a real Chromium, found on PATH. Without one a
+// Package browsertest gives tests a real Chromium or Firefox, found on PATH. Without one a
 // test skips. A test fails if its page writes to the console or throws.
 package browsertest
 
 import (
+	"bytes"
 	"context"
 	"os/exec"
-	"slices"
-	"sync"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/chromedp"
+	"github.com/cdclab/cdclab/internal/plumbing/wait"
 )
 
-const timeout = 2 * time.Minute
+const timeout = 5 * time.Minute
+
+// browser is what both browsers can do, each in its own protocol.
+type browser interface {
+	visit(url string) error
+	reload() error
+	evaluate(expression string, value any) error
+	click(selector string) error
+	press(keys string) error
+	resize(width, height int64) error
+	pdf() ([]byte, error)
+}
 
 // Tab is a page in a browser of its own.
 type Tab struct {
-	t   *testing.T
-	ctx context.Context
-
-	mutex    sync.Mutex
-	requests []string
+	t       *testing.T
+	browser browser
 }
 
-// Open starts a browser, and stops it when the test ends.
-func Open(t *testing.T) *Tab {
+// InEach runs test in Chromium, and then in Firefox.
+func InEach(t *testing.T, test func(*testing.T, *Tab)) {
+	t.Run("chromium", func(t *testing.T) { test(t, Open(t)) })
+	t.Run("firefox", func(t *testing.T) { test(t, &Tab{t, startFirefox(t)}) })
+}
+
+// Open starts Chromium, and stops it when the test ends.
+func Open(t *testing.T) *Tab { return &Tab{t, startChromium(t)} }
+
+func program(t *testing.T, name string) string {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Skipf("no %s on PATH", name)
+	}
+	return path
+}
+
+func check(t *testing.T, err error) {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
 	if err != nil {
-		t.Skip("no chromium on PATH")
+		t.Fatal(err)
 	}
-	// The defaults turn off background networking, and the sandbox only for root.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	ctx, expire := context.WithTimeout(context.Background(), timeout)
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	var listeners sync.WaitGroup
-	t.Cleanup(func() { closeTab(); stop(); expire(); listeners.Wait() })
-
-	tab := &Tab{t: t, ctx: ctx}
-	tab.Do()
-	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
-	listeners.Go(func() {
-		for message, err := range messages {
-			if err != nil {
-				return
-			}
-			t.Errorf("console: %v", message)
-		}
-	})
-	listeners.Go(func() {
-		for event, err := range requests {
-			if err != nil {
-				return
-			}
-			tab.mutex.Lock()
-			tab.requests = append(tab.requests, event.Request.URL)
-			tab.mutex.Unlock()
-		}
-	})
-	return tab
 }
 
-// Requests lists the URLs that the tab has asked for.
-func (tab *Tab) Requests() []string {
-	tab.mutex.Lock()
-	defer tab.mutex.Unlock()
-	return slices.Clone(tab.requests)
-}
-
-// Do performs steps.
-func (tab *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
+// Go loads a page.
+func (tab *Tab) Go(url string) {
 	tab.t.Helper()
-	Run(tab, chromedp.Steps(steps...))
+	check(tab.t, tab.browser.visit(url))
 }
 
-// Run performs an action that has a value.
-func Run[T any](tab *Tab, action chromedp.Action[T]) T {
+// Reload loads the page again.
+func (tab *Tab) Reload() {
 	tab.t.Helper()
-	value, err := chromedp.Run(tab.ctx, action)
-	if err != nil {
-		tab.t.Fatal(err)
-	}
+	check(tab.t, tab.browser.reload())
+}
+
+// Back goes back, and does not wait for that to take effect.
+func (tab *Tab) Back() {
+	tab.t.Helper()
+	Eval[bool](tab, "history.back() ?? true")
+}
+
+// Click clicks on the first element that matches.
+func (tab *Tab) Click(selector string) {
+	tab.t.Helper()
+	check(tab.t, tab.browser.click(selector))
+}
+
+// Focus gives the keyboard to the first element that matches.
+func (tab *Tab) Focus(selector string) {
+	tab.t.Helper()
+	Eval[bool](tab, "document.querySelector(`"+selector+"`).focus() ?? true")
+}
+
+// Type presses keys: characters, or those of chromedp's package kb.
+func (tab *Tab) Type(keys string) {
+	tab.t.Helper()
+	check(tab.t, tab.browser.press(keys))
+}
+
+// Screen sets the size of the window in CSS pixels. Firefox's is never as narrow as a phone.
+func (tab *Tab) Screen(width, height int64) {
+	tab.t.Helper()
+	check(tab.t, tab.browser.resize(width, height))
+}
+
+// Eval returns the value of a JavaScript expression.
+func Eval[T any](tab *Tab, expression string) (value T) {
+	tab.t.Helper()
+	check(tab.t, tab.browser.evaluate(expression, &value))
 	return value
 }
 
-// Wait returns once a JavaScript condition holds.
+// Wait returns once a JavaScript condition holds. Until then it may throw, as it does while a page loads.
 func (tab *Tab) Wait(condition string) {
 	tab.t.Helper()
-	Run(tab, chromedp.Poll[bool]("Boolean("+condition+")",
-		chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(timeout)))
+	ctx, cancel := context.WithTimeout(tab.t.Context(), timeout/3)
+	defer cancel()
+	var thrown error
+	if wait.Until(ctx, 20*time.Millisecond, func() (holds bool, _ error) {
+		thrown = tab.browser.evaluate("Boolean("+condition+")", &holds)
+		return holds, nil
+	}) != nil {
+		tab.t.Fatalf("waited in vain for %s (error: %v)", condition, thrown)
+	}
 }
 
 // Text returns the visible text of the elements that match, with its spaces made single.
 func (tab *Tab) Text(selector string) string {
 	tab.t.Helper()
-	return Run(tab, chromedp.Evaluate[string]("[...document.querySelectorAll(`"+selector+"`)]"+
-		`.filter((e) => e.checkVisibility()).map((e) => e.innerText).join(" ").replace(/\s+/g, " ").trim()`))
+	return singleSpaced(Eval[string](tab, "[...document.querySelectorAll(`"+selector+"`)]"+
+		`.filter((e) => e.checkVisibility()).map((e) => e.innerText).join(" ")`))
 }
 
 // Expect fails the test unless Text is want.
@@ -111,13 +134,16 @@ func (tab *Tab) Expect(selector, want string) {
 	}
 }
 
-// Screen sets the size of the window in CSS pixels, and a light colour scheme.
-func (tab *Tab) Screen(width, height int64, options ...chromedp.EmulateViewportOption) {
+// Printed prints the page to a PDF, and returns the text that Poppler finds in it, with its spaces made single.
+func (tab *Tab) Printed() string {
 	tab.t.Helper()
-	tab.Do(chromedp.EmulateViewport(width, height, options...))
-	scheme := &emulation.MediaFeature{Name: "prefers-color-scheme", Value: "light"}
-	light := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}}
-	if _, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, light); err != nil {
-		tab.t.Fatal(err)
-	}
+	pdf, err := tab.browser.pdf()
+	check(tab.t, err)
+	cmd := exec.Command(program(tab.t, "pdftotext"), "-raw", "-", "-")
+	cmd.Stdin = bytes.NewReader(pdf)
+	text, err := cmd.Output()
+	check(tab.t, err)
+	return singleSpaced(string(text))
 }
+
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
