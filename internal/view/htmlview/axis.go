@@ -18,21 +18,23 @@ type axis struct {
 }
 
 func axisOf(e excerpt) axis {
-	const inset, minWriteGap = 0.04, 0.15
-	a := axis{times: []time.Duration{e.from}, places: []fraction{0}}
-	for _, op := range e.writes {
+	// With every second label raised, two gaps make room for one.
+	const inset, minWriteGap = 0.04, labelWidth / 2
+	a := axis{times: []time.Duration{e.from}, places: []fraction{inset}}
+	span := fraction(1 - 2*inset)
+	for i, op := range e.writes {
+		a.stretched = a.stretched || i > 0 && span*ratio(op.At-a.times[i], e.to-e.from) < minWriteGap
 		a.times = append(a.times, op.At)
 	}
 	a.times = append(a.times, e.to)
-	for i := 1; i < len(a.times); i++ {
-		gap := ratio(a.times[i]-a.times[i-1], e.to-e.from)
-		if between := 1 < i && i < len(a.times)-1; between && gap < minWriteGap {
-			gap, a.stretched = minWriteGap, true
-		}
-		a.places = append(a.places, a.places[i-1]+gap)
+	var extra fraction // what each gap between writes gets, before time shares out the rest
+	if a.stretched {
+		extra = minWriteGap
 	}
-	for i, length := 0, a.places[len(a.places)-1]; i < len(a.places); i++ {
-		a.places[i] = inset + (1-2*inset)*a.places[i]/length
+	gaps := len(e.writes) - 1
+	for i, at := range a.times[1:] {
+		timed := (span - extra*fraction(gaps)) * ratio(at-e.from, e.to-e.from)
+		a.places = append(a.places, inset+extra*fraction(min(i, gaps))+timed)
 	}
 	return a
 }
@@ -52,10 +54,11 @@ func (a axis) place(at time.Duration) fraction {
 // ticks labels as many of the polls as have room, and then the two ends if they have.
 func (a axis) ticks(polls []change.Poll, unit time.Duration) (ticks []tick) {
 	add := func(at time.Duration) {
-		const room = 0.17
-		x := a.place(at)
-		if !slices.ContainsFunc(ticks, func(t tick) bool { return t.X-room < x && x < t.X+room }) {
-			ticks = append(ticks, tick{x, humanize.Clock(at, unit)})
+		const characterWidth = 0.023 // on a phone
+		x, label := a.place(at), humanize.Clock(at, unit)
+		room := characterWidth * fraction(max(len(label), 7))
+		if !slices.ContainsFunc(ticks, func(t tick) bool { return x.near(t.X, room) }) {
+			ticks = append(ticks, tick{x, label})
 		}
 	}
 	for _, poll := range polls {

@@ -8,29 +8,25 @@ import (
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
-	"github.com/cdclab/cdclab/internal/tally"
 )
 
 // judgedCapture is a capture that ran, with the fate of each operation and the evidence for it.
 type judgedCapture struct {
 	*result.Capture
 	index    int
-	judgment *tally.Judgment
+	judgment *saved.Fates
 	evidence *change.Evidence
 }
 
 func judge(ctx context.Context, run *saved.Run) ([]judgedCapture, error) {
-	if err := run.Load(); err != nil {
-		return nil, err
-	}
-	judgments, err := run.JudgeAll(ctx)
+	fates, err := run.Fates(ctx, run.Ran()...)
 	if err != nil {
 		return nil, err
 	}
 	var captures []judgedCapture
 	for i := range run.Result.Captures {
 		if c := &run.Result.Captures[i]; c.Score != nil {
-			captures = append(captures, judgedCapture{c, i, judgments[i], &run.Evidence[i]})
+			captures = append(captures, judgedCapture{c, i, fates[i], &run.Evidence[i]})
 		}
 	}
 	return captures, nil

@@ -39,7 +39,7 @@ func timelinesOf(
 		subjects = []subject{{fallback, captures[0]}}
 	}
 	for _, s := range subjects {
-		if len(timelines) < maxTimelines && !slices.ContainsFunc(timelines, s.explainedBy) {
+		if !slices.ContainsFunc(timelines, s.explainedBy) {
 			timelines = append(timelines, timelineOf(run, s, captures))
 		}
 	}

@@ -52,6 +52,8 @@ type strike struct {
 	X      fraction
 	Number int
 	Kind   string
+	// Crowded says that on a narrow screen its number would run into the next fault.
+	Crowded bool
 }
 
 // addFaults draws the scenario's faults that struck within the excerpt, and where the capture began to read its slot.
@@ -66,7 +68,10 @@ func (l *lane) addFaults(r *result.Result, c judgedCapture, e excerpt, axis axis
 			l.Outages = append(l.Outages, box{X: x, Width: max(axis.place(to)-x, 0)})
 		}
 		if last := len(l.Strikes) - 1; from >= e.from && (last < 0 || x-l.Strikes[last].X > minGap) {
-			l.Strikes = append(l.Strikes, strike{x, i + 1, string(f.Kind)})
+			if last >= 0 {
+				l.Strikes[last].Crowded = x.near(l.Strikes[last].X, labelWidth/3)
+			}
+			l.Strikes = append(l.Strikes, strike{X: x, Number: i + 1, Kind: string(f.Kind)})
 		}
 	}
 	for _, reading := range c.evidence.Readings {

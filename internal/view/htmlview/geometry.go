@@ -12,6 +12,8 @@ type fraction float64
 
 func (f fraction) String() string { return fmt.Sprintf("%.2f%%", 100*f) }
 
+func (f fraction) near(other, within fraction) bool { return max(f-other, other-f) < within }
+
 func ratio[N ~int | ~int64](part, whole N) fraction {
 	if whole == 0 {
 		return 0

@@ -18,6 +18,9 @@ type images struct {
 	Headline    string
 	Changes     []imagedChange
 	ChangeTable string
+	// Changes are a sample of AllChanges, and so many Captures of AllCaptures.
+	AllChanges            int64
+	Captures, AllCaptures int
 }
 
 type imagedChange struct {
@@ -51,7 +54,10 @@ func imagesOf(run *saved.Run, captures []judgedCapture) (*images, error) {
 			kinds[i] = c
 		}
 	}
-	view := &images{ChangeTable: wording.ChangeTable(run.Result)}
+	view := &images{
+		ChangeTable: wording.ChangeTable(run.Result),
+		AllChanges:  run.Result.Truth.Changes, Captures: len(kinds), AllCaptures: len(captures),
+	}
 	view.Headline = "No capture delivered the row as it was before"
 	if i := slices.IndexFunc(kinds, func(c judgedCapture) bool { return c.BeforeImages > 0 }); i >= 0 {
 		view.Headline = kinds[i].Name + " delivered the row as it was, and as it became"

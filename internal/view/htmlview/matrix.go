@@ -26,17 +26,17 @@ type gridRow struct {
 	Cells []gridCell
 }
 
-// gridCell is a cell with its story: one row's timeline in that one strategy.
+// gridCell is a cell with its stories, of which it shows the first: one row's timeline in that one strategy.
 type gridCell struct {
 	*result.Cell
-	ID       string
-	Hazard   *result.Hazard
-	Strategy *result.Strategy
-	Timeline *timeline
+	ID        string
+	Hazard    *result.Hazard
+	Strategy  *result.Strategy
+	Timelines []*timeline
 }
 
-// MatrixStories holds the timeline behind each cell of the matrix.
-type MatrixStories map[string]*timeline
+// MatrixStories holds the timelines behind each cell of the matrix.
+type MatrixStories map[string][]*timeline
 
 // Add draws the timeline of each capture in a run of a hazard.
 func (stories MatrixStories) Add(ctx context.Context, run *saved.Run) error {
@@ -49,7 +49,7 @@ func (stories MatrixStories) Add(ctx context.Context, run *saved.Run) error {
 		if err != nil {
 			return err
 		}
-		stories[cellID(run.Result.Scenario, c.Name)] = timelines[0]
+		stories[cellID(run.Result.Scenario, c.Name)] = timelines
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func Matrix(m *result.Matrix, stories MatrixStories) (*Article, error) {
 		for s := range hazard.Cells {
 			cell := gridCell{Cell: &hazard.Cells[s], Hazard: &m.Hazards[h], Strategy: &m.Strategies[s]}
 			cell.ID = cellID(hazard.Name, cell.Name)
-			cell.Timeline = stories[cell.ID]
+			cell.Timelines = stories[cell.ID]
 			row.Cells = append(row.Cells, cell)
 		}
 		view.Rows = append(view.Rows, row)

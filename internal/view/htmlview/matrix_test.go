@@ -16,7 +16,7 @@ func TestAnUnavailableStrategyHasNoScore(t *testing.T) {
 	refused := result.Cell{Grade: result.Ungraded, Capture: result.Capture{Unavailable: "no free slot"}}
 	for name, wal := range map[string]result.Cell{"in every run": refused, "in one run": passed} {
 		article, err := Matrix(&result.Matrix{
-			Strategies: []result.Strategy{{Name: "timestamp", Cost: failed}, {Name: "wal", Label: "wal", Cost: wal}},
+			Strategies: []result.Strategy{{Name: "timestamp", Cost: failed}, {Name: "wal", Cost: wal}},
 			Hazards: []result.Hazard{
 				{Name: "tie", Cells: []result.Cell{failed, refused}},
 				{Name: "truncate", Cells: []result.Cell{failed, wal}},

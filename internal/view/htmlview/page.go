@@ -22,7 +22,7 @@ import (
 
 // Style and Script are what an Article needs around it.
 var (
-	Style = baseStyle + figureStyle
+	Style = baseStyle + figureStyle + printStyle
 	//go:embed assets/page.js
 	Script string
 )
@@ -32,6 +32,8 @@ var (
 	baseStyle string
 	//go:embed assets/figures.css
 	figureStyle string
+	//go:embed assets/print.css
+	printStyle string
 	//go:embed templates
 	files embed.FS
 )

@@ -27,11 +27,13 @@ type report struct {
 	Sweep     *sweep
 	Day       *lossOverTime
 	Timelines []*timeline
-	Images    *images
-	Lag       *lag
-	Cost      *measureTable
-	Replica   *replica
-	Checks    *checks
+	// Stories counts what Timelines is a sample of.
+	Stories int
+	Images  *images
+	Lag     *lag
+	Cost    *measureTable
+	Replica *replica
+	Checks  *checks
 }
 
 // Report draws a run. Of a fresh run's events it reads only the first few.
@@ -52,6 +54,8 @@ func Report(ctx context.Context, run *saved.Run) (*Article, error) {
 		if view.Timelines, err = timelinesOf(ctx, run, judged, &run.Truth.Operations[0]); err != nil {
 			return nil, err
 		}
+		view.Stories = len(view.Timelines)
+		view.Timelines = view.Timelines[:min(view.Stories, maxTimelines)]
 		if view.Images, err = imagesOf(run, judged); err != nil {
 			return nil, err
 		}

@@ -84,6 +84,11 @@ func TestSections(t *testing.T) {
 			"fates faults first-loss images lag cost replica command",
 			[]string{"1 of 1 struck", "struck at 0:05, until 0:15", "fault 1 (cut)", `class="outage"`},
 		},
+		{
+			written("rows: 15\nsteps: [{at: 1s, op: delete, id: 1..15}]\ncaptures: [{name: p, method: poll}]"),
+			"fates first-loss cost replica command",
+			[]string{"Showing 8 of 15 stories", "delete, row 8 at 0:01"},
+		},
 		{builtin("truncate"), strings.Replace(tiny, " images", "", 1), []string{"The truncate committed"}},
 		{
 			written("rows: 1\nsteps: [{at: 1s, op: update, id: 2}]\n" +

@@ -1,12 +1,7 @@
 package htmlview_test
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/view/browsertest"
@@ -24,18 +19,10 @@ func TestAScorecardsCellOpensItsStory(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var page strings.Builder
-	if err := article.Write(&page); err != nil {
-		t.Fatal(err)
-	}
-	path := filepath.Join(t.TempDir(), "scorecard.html")
-	if err := os.WriteFile(path, []byte(page.String()), 0o600); err != nil {
-		t.Fatal(err)
-	}
 	tab := browsertest.Open(t)
-	tab.Do(chromedp.Navigate("file://" + path))
+	tab.Go(publish(t, article))
 	tab.Expect(".story", "")
-	browsertest.Run(tab, chromedp.Evaluate[bool](`document.querySelector("td.fail a").click() ?? true`))
+	tab.Click("td.fail a")
 	tab.Wait(`document.querySelector(".story:target")`)
-	tab.Expect(".story pre", "lab audit "+hostile)
+	tab.Expect(".story h2 b, .story pre", "fail: lab audit "+hostile)
 }

@@ -13,14 +13,14 @@ import (
 
 // timeline is one row's writes, and under them a lane for each capture.
 type timeline struct {
-	// Subject is the write that it is about, and Fate what became of that.
-	Subject *change.Operation
-	Row     result.Row
-	Fate    change.Fate
-	Ticks   []tick
-	Writes  []write
-	Lanes   []lane
-	Notes   []*note
+	// Clock is the time of the write that it is about, and Fate what became of that.
+	Clock  string
+	Row    result.Row
+	Fate   change.Fate
+	Ticks  []tick
+	Writes []write
+	Lanes  []lane
+	Notes  []*note
 	// Neither lists the fates shown that are no capture and no loss.
 	Neither []change.Fate
 	// AllWrites and AllLanes count what Writes and Lanes are a sample of.
@@ -35,6 +35,8 @@ type write struct {
 	X, EndX fraction
 	Slow    bool
 	End     string
+	// On a narrow screen its label is Raised above its neighbours'. End is spelled only if EndHasRoom.
+	Raised, EndHasRoom bool
 }
 
 type lane struct {
@@ -69,6 +71,8 @@ const (
 	maxPolls = 60
 	// minGap is how far apart two outages or crashes must be, to be drawn as two.
 	minGap = 0.02
+	// labelWidth is the share of a phone's screen that the label of a write takes.
+	labelWidth = 0.2
 )
 
 func timelineOf(run *saved.Run, s subject, captures []judgedCapture) *timeline {
@@ -78,9 +82,10 @@ func timelineOf(run *saved.Run, s subject, captures []judgedCapture) *timeline {
 		unit = time.Millisecond
 	}
 	t := &timeline{
-		Subject: s.op, Row: run.Row(s.op.ID), Fate: s.fate(), Ticks: axis.ticks(s.by.pollsIn(e), unit),
+		Clock: humanize.Clock(s.op.At, unit), Row: run.Row(s.op.ID), Fate: s.fate(), Ticks: axis.ticks(s.by.pollsIn(e), unit),
 		AllWrites: e.all, AllLanes: int64(len(captures)), Stretched: axis.stretched,
 	}
+	var ends []fraction // those that have a label
 	for i, op := range e.writes {
 		w := write{Operation: op, Label: op.Did.String(), Clock: humanize.Clock(op.At, unit)}
 		w.X, w.EndX = axis.places[i+1], axis.place(op.Ended)
@@ -92,6 +97,11 @@ func timelineOf(run *saved.Run, s subject, captures []judgedCapture) *timeline {
 		if w.Slow = w.EndX-w.X > 0.01; op.Ended <= e.to {
 			w.End = map[bool]string{true: "commit", false: "rollback"}[op.Committed]
 		}
+		crowded := slices.ContainsFunc(ends, func(x fraction) bool { return w.EndX.near(x, labelWidth) })
+		if w.Slow && w.End != "" && !crowded {
+			w.EndHasRoom, ends = true, append(ends, w.EndX)
+		}
+		w.Raised = i > 0 && !t.Writes[i-1].Raised && w.X.near(t.Writes[i-1].X, labelWidth)
 		t.Writes = append(t.Writes, w)
 	}
 

@@ -14,11 +14,15 @@ function showRow(index) {
   document.querySelectorAll("[name=row]").forEach((tab, i) => (tab.checked = i === index));
 }
 
-function closeStory() {
-  document.querySelector(".story:target .close")?.click();
-}
+const closeLink = () => document.querySelector(".story:target .close");
+const named = () => document.getElementById(location.hash.slice(1));
 
-function restoreInterval() {
+// Shows the story or the interval that the address names.
+function followAddress() {
+  // A story that arrived after the page had loaded is not yet the target.
+  if (named()?.matches(".story:not(:target)")) location.replace(location.hash);
+  // Firefox prints a copy of the page, which has no target.
+  for (const story of document.querySelectorAll(".story")) story.classList.toggle("chosen", story === named());
   const slider = document.getElementById("interval");
   if (!slider) return;
   const stops = [...document.querySelectorAll(".stop")];
@@ -35,9 +39,21 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("click", ({ target }) => {
   if (target.hash === "#first-loss") showRow(0);
-  if (!target.closest(".story, a")) closeStory();
+  if (!target.closest(".story, a")) closeLink()?.click();
 });
-document.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") closeStory();
+document.addEventListener("keydown", (event) => {
+  const close = closeLink();
+  if (event.key === "Escape") close?.click();
+  if (event.key === "Tab" && close) {
+    event.preventDefault(); // the link is a story's only control
+    close.focus();
+  }
 });
-restoreInterval();
+addEventListener("hashchange", ({ oldURL }) => {
+  // A link to a section has scrolled there by now, and must not cost the address its interval.
+  const { hash } = new URL(oldURL);
+  if (hash.startsWith("#every=") && named()) history.replaceState(null, "", hash);
+  followAddress();
+});
+followAddress();
+const restoreInterval = followAddress;
