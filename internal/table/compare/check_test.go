@@ -272,3 +272,17 @@ func TestCausesComeFromStamps(t *testing.T) {
 		}
 	}
 }
+
+func TestTablesOnEitherSideOfTheWidthThatAJoinCanSelect(t *testing.T) {
+	for _, width := range []int{832, 833} {
+		columns := "id int PRIMARY KEY"
+		for i := 1; i < width; i++ {
+			columns += fmt.Sprintf(", c%d int", i)
+		}
+		b := newBench(t, `CREATE TABLE source (`+columns+`); CREATE TABLE copy (LIKE source INCLUDING ALL);
+			INSERT INTO source (id, c831) VALUES (1, 1), (2, 2), (3, 3);
+			INSERT INTO copy (id, c831) VALUES (2, 2), (3, 0), (4, 4)`)
+		_, got := run(t, b.newCheck())
+		b.want(fmt.Sprint(width, " columns"), got, "ghost 4", "missing 1", "stale 3 c831")
+	}
+}

@@ -52,6 +52,7 @@ func (c *Check) compareAll(ctx context.Context, comparison Comparison) (Summary,
 		sift = c.siftByJoin
 	}
 	found, err := sift(ctx)
+	defer found.kept.close()
 	if err != nil {
 		return Summary{}, err
 	}
@@ -99,10 +100,12 @@ func (c *Check) newest(ctx context.Context) (n newest, _ error) {
 		return n, nil
 	}
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		n.source, err = c.source.newest(ctx, stamp)
-		return err
-	})
+	if c.Patience > 0 { // the source's only tells whether the copy is behind
+		group.Go(func() (err error) {
+			n.source, err = c.source.newest(ctx, stamp)
+			return err
+		})
+	}
 	var err error
 	if n.copy = c.printedNewest; c.copy != nil {
 		n.copy, err = c.copy.newest(ctx, stamp)

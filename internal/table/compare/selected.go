@@ -34,16 +34,7 @@ func Selected(conn *pgx.Conn, query string, args ...any) Rows {
 			names = append(names, field.Name)
 		}
 		l, err := fullLayout(shape, names)
-		cell := func(place int, as *table.Type) table.Value {
-			text, oid := rows.RawValues()[place], fields[place].DataTypeOID
-			switch {
-			case text == nil:
-				return table.Value{Form: table.Null}
-			case (oid == pgtype.JSONOID || oid == pgtype.JSONBOID) && (as.Element != nil || as.Name == "hstore"):
-				return textValue(as, string(text)) // as many loaders store those
-			}
-			return table.Value{Text: string(text)}
-		}
+		cell := func(place int, as *table.Type) table.Value { return selectedValue(rows, place, as) }
 		for ; more && err == nil; more = err == nil && rows.Next() {
 			err = l.deliver(cell, yield)
 		}
@@ -51,5 +42,17 @@ func Selected(conn *pgx.Conn, query string, args ...any) Rows {
 			return err
 		}
 		return rows.Err()
+	}
+}
+
+// selectedValue reads one value of the row in hand.
+func selectedValue(rows pgx.Rows, place int, as *table.Type) table.Value {
+	switch text, oid := rows.RawValues()[place], rows.FieldDescriptions()[place].DataTypeOID; {
+	case text == nil:
+		return table.Value{Form: table.Null}
+	case (oid == pgtype.JSONOID || oid == pgtype.JSONBOID) && (as.Element != nil || as.Name == "hstore"):
+		return textValue(as, string(text)) // as many loaders store those
+	default:
+		return table.Value{Text: string(text)}
 	}
 }

@@ -19,6 +19,8 @@ const mostKeys = 250_000
 type sifted struct {
 	source, copy Rows
 	rows         int64
+	// kept holds those rows, if they have been read already.
+	kept parts
 }
 
 // siftByHash has each server send two hashes for a row, of its key and of its other values. A key is set aside if each

@@ -19,7 +19,8 @@ func (c *Check) joinable() bool {
 			return quoted(own.Name) == s.columns[place].sql && s.columns[place].as != "text"
 		})
 	}
-	return c.CopyServer == nil && isKey(c.source) && isKey(c.copy)
+	const mostSelected = 1664 // by one query, and the join selects both sides
+	return c.CopyServer == nil && 2*len(shape.Columns) <= mostSelected && isKey(c.source) && isKey(c.copy)
 }
 
 // A table's unique index does not cover those that inherit from it.
@@ -29,7 +30,7 @@ const planJoin = `
 		WHERE schemaname = $3 AND tablename = $4 AND attname = $5 LIMIT 1)`
 
 // siftByJoin has the server join the sides, half of the keys on each connection.
-// It leaves to siftByHash the tables that it cannot vouch for, and those that differ in too many rows.
+// It leaves to siftByHash the tables that it cannot vouch for.
 func (c *Check) siftByJoin(ctx context.Context) (sifted, error) {
 	shape, source := c.comparison.Shape, c.source.table
 	var unique bool
@@ -57,26 +58,28 @@ func (c *Check) siftByJoin(ctx context.Context) (sifted, error) {
 			{by: c.copy, within: "key0 >= $1::" + first, bound: middle},
 		}
 	}
+	kept := make(parts, 2*len(halves))
+	found := sifted{source: kept[:len(halves)].rows, copy: kept[len(halves):].rows, kept: kept}
 	group, joining := errgroup.WithContext(ctx)
 	for i := range halves {
-		group.Go(func() error { return c.joinHalf(joining, &halves[i]) })
+		group.Go(func() error { return c.joinHalf(joining, &halves[i], &kept[i], &kept[len(halves)+i]) })
 	}
-	if err := group.Wait(); err != nil {
-		return sifted{}, err
-	}
-	found, suspects := sifted{}, make(keys, len(shape.Key))
+	err = group.Wait()
 	for _, h := range halves {
 		found.rows += h.rows
-		for i := range suspects {
-			suspects[i] = append(suspects[i], h.suspects[i]...)
-		}
 	}
-	if len(suspects[0]) > mostKeys {
-		return c.siftByHash(ctx)
+	return found, err
+}
+
+// rows reads those that a join has kept.
+func (p parts) rows(_ context.Context, shape *table.Table, yield func(table.Values) error) (err error) {
+	for i := 0; i < len(p) && err == nil; i++ {
+		err = p[i].drain(func(record []byte) error {
+			fields := unread(record)
+			return yield(fields.row(shape))
+		})
 	}
-	found.source = c.source.withKeys(shape, suspects, c.source.where)
-	found.copy = c.copy.withKeys(shape, suspects, c.copy.where)
-	return found, nil
+	return err
 }
 
 // half is the part of a join that runs on one side's connection.
@@ -85,31 +88,30 @@ type half struct {
 	// within is the condition that a key is in this half, with bound as its $1.
 	within string
 	bound  *string
-
-	suspects keys
-	rows     int64
+	// rows counts the source's.
+	rows int64
 }
 
-func (c *Check) joinHalf(ctx context.Context, h *half) error {
+// joinHalf keeps the rows of each side that may differ.
+func (c *Check) joinHalf(ctx context.Context, h *half, sourceRows, copyRows *spool) error {
 	shape := c.comparison.Shape
-	var sourceList, copyList, keyNames, keyTexts []string
+	var sourceList, copyList, wholeSource, wholeCopy []string
+	keyNames := make([]string, len(shape.Key))
 	differs := []string{"s.key0 IS NULL", "c.key0 IS NULL"}
 	for i, s := range c.source.columns {
-		name, collation := fmt.Sprint("value", i), ""
+		copied, name, own, collation := c.copy.columns[i], fmt.Sprint("value", i), fmt.Sprint("own", i), ""
 		if s.as == "text" {
 			collation = ` COLLATE "C"`
 		}
 		if part := slices.Index(shape.Key, i); part >= 0 {
 			name = fmt.Sprint("key", part)
+			keyNames[part] = name
 		} else if !slices.Contains(c.comparison.Carried, i) {
 			differs = append(differs, fmt.Sprintf("s.%s IS DISTINCT FROM c.%[1]s", name))
 		}
-		sourceList = append(sourceList, s.common()+collation+" AS "+name)
-		copyList = append(copyList, c.copy.columns[i].common()+collation+" AS "+name)
-	}
-	for part := range shape.Key {
-		keyNames = append(keyNames, fmt.Sprint("key", part))
-		keyTexts = append(keyTexts, fmt.Sprint("key", part, "::text"))
+		sourceList = append(sourceList, s.common()+collation+" AS "+name, s.sql+" AS "+own)
+		copyList = append(copyList, copied.common()+collation+" AS "+name, copied.sql+" AS "+own)
+		wholeSource, wholeCopy = append(wholeSource, "s."+own), append(wholeCopy, "c."+own)
 	}
 	within := func(s *side, list []string) string {
 		return `(SELECT * FROM (` + s.selects(strings.Join(list, ", "), s.where) + `) AS side WHERE ` + h.within + `)`
@@ -119,12 +121,23 @@ func (c *Check) joinHalf(ctx context.Context, h *half) error {
 	if err := h.by.conn.QueryRow(ctx, `SELECT count(*) FROM `+source+` AS s`, h.bound).Scan(&h.rows); err != nil {
 		return c.source.blame(err)
 	}
-	rows, _ := h.by.conn.Query(ctx, fmt.Sprintf(`SELECT %s FROM %s AS s FULL JOIN %s AS c USING (%s) WHERE %s LIMIT %d`,
-		strings.Join(keyTexts, ", "), source, within(c.copy, copyList), strings.Join(keyNames, ", "),
-		strings.Join(differs, " OR "), mostKeys+1), h.bound)
-	for h.suspects = make(keys, len(shape.Key)); rows.Next(); {
-		for i, text := range rows.RawValues() {
-			h.suspects[i] = append(h.suspects[i], string(text))
+	rows, _ := h.by.conn.Query(ctx, fmt.Sprintf(`SELECT %s FROM %s AS s FULL JOIN %s AS c USING (%s) WHERE %s`,
+		strings.Join(slices.Concat(wholeSource, wholeCopy), ", "), source, within(c.copy, copyList),
+		strings.Join(keyNames, ", "), strings.Join(differs, " OR ")), h.bound)
+	defer rows.Close()
+	row, record := make(table.Values, len(shape.Columns)), []byte(nil)
+	for rows.Next() {
+		for side, to := range []*spool{sourceRows, copyRows} {
+			for i := range row {
+				row[i] = selectedValue(rows, side*len(row)+i, shape.Columns[i].Type)
+			}
+			if row[shape.Key[0]].Form == table.Null { // the side lacks the row
+				continue
+			}
+			record = appendRow(record[:0], row)
+			if err := to.add(record); err != nil {
+				return err
+			}
 		}
 	}
 	c.read.Add(h.rows)
