@@ -56,6 +56,7 @@ func (e *experiment) replay(ctx context.Context) error {
 	}
 	actors := timeline{
 		{&segments{scratch: e.Scratch, log: e.scenario.Log, until: e.scenario.Duration}},
+		{&checkpoints{e.Scratch, checkpointTimes(e.scenario, e.mutator.Upcoming(), e.Server.Throwaway)}},
 		{faults},
 		pollers,
 	}

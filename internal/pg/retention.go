@@ -45,6 +45,19 @@ func (s *Scratch) NextSegment(ctx context.Context, keepSegments int) error {
 	return nil
 }
 
+// Checkpoint forces one.
+func (s *Scratch) Checkpoint(ctx context.Context) error {
+	if err := s.server.RequireDisposable("force a checkpoint"); err != nil {
+		return err
+	}
+	s.control.Lock()
+	defer s.control.Unlock()
+	return Explain(s.inGivenDatabase(ctx, func(r *leftovers) error {
+		_, err := r.conn.Exec(ctx, `CHECKPOINT`)
+		return err
+	}))
+}
+
 const retention = "max_slot_wal_keep_size"
 
 func (r *leftovers) limitRetention(ctx context.Context, keepSegments int, before schemaComment) error {
