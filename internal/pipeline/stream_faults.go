@@ -7,6 +7,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/plumbing/wait"
 )
 
 var _ fault.Target = (*stream)(nil)
@@ -23,7 +24,7 @@ func (c *stream) confirmLimit() time.Duration { return max(3*time.Second, c.Sett
 // Aim implements fault.Target.
 func (c *stream) Aim(ctx context.Context, attempt *fault.Attempt) error {
 	if attempt.When == fault.MidSnapshot {
-		return cmp.Or(c.awaitCopyAgain(ctx), c.checkAim(ctx, attempt))
+		return cmp.Or(c.awaitCopyAgain(ctx), c.checkAim(ctx, attempt), c.awaitCopiedRows(ctx))
 	}
 	prepare := c.catchUpAndConfirm
 	if !c.confirming.measured {
@@ -75,6 +76,16 @@ func (c *stream) awaitCopyAgain(ctx context.Context) error {
 		return ended || c.proxy.Status().Holding, nil
 	})
 	return err
+}
+
+// awaitCopiedRows gives a held pipeline the time to deliver the rows that it has read. A fault that came at once could
+// leave nothing of its first copy behind, and so nothing to go wrong. Some deliver none before they have read all.
+func (c *stream) awaitCopiedRows(ctx context.Context) error {
+	c.inbox.restartTimeout()
+	return wait.Until(ctx, checkEvery, func() (bool, error) {
+		p, _ := c.inbox.status()
+		return time.Since(p.lastNewAt) > c.patience()+min(c.startTime, time.Second), nil
+	})
 }
 
 // Await implements fault.Target.

@@ -77,7 +77,11 @@ func TestEachBugHasItsStory(t *testing.T) {
 		"skip-half-read", "ignore-truncate",
 	} {
 		t.Run(name, func(t *testing.T) {
-			golden(t, "bugs/"+name+".txt", told(t, expose(t, name), explain.Question{}))
+			var q explain.Question
+			if name == "slot-means-copied" { // how many rows it had printed when it was killed is up to the machine
+				q.ID = 100
+			}
+			golden(t, "bugs/"+name+".txt", told(t, expose(t, name), q))
 		})
 	}
 }
