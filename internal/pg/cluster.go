@@ -122,6 +122,7 @@ func (c *cluster) prepareTCP(ctx context.Context) error {
 	c.password = rand.Text()
 	c.port = probe.Addr().(*net.TCPAddr).Port
 	_, err = c.run(ctx, "ALTER ROLE "+superuser+" PASSWORD '"+c.password+"'\n", "postgres", "--single", "-F",
+		"-B", "64", "-N", "5", // the default shared memory takes longer to set up than the rest
 		"-D", c.data(), "-c", "exit_on_error=on", "-c", "log_min_error_statement=panic", "postgres")
 	if err == nil && !hasSockets {
 		// With no socket, this private file is psql's only way in.

@@ -23,7 +23,7 @@ import (
 // lab, and signals the group when that closes, as it does when the lab dies.
 type Group struct {
 	leader *exec.Cmd
-	pipe   io.Closer
+	pipe   io.WriteCloser
 	last   syscall.Signal
 	// tag is a variable in the environment of every process, by which Linux finds a daemon that has left the group.
 	tag string
@@ -36,7 +36,7 @@ type Group struct {
 
 // NewGroupEndedBy is [NewGroup] for programs that must clean up: at its end they get last, not SIGKILL.
 func NewGroupEndedBy(last syscall.Signal) (*Group, error) {
-	const script = `trap '' HUP INT QUIT TERM; echo; read -r line
+	const script = `trap '' HUP INT QUIT TERM; echo; read -r line && exit
 		kill -$1 $(grep -ls $2 /proc/[0-9]*/environ | cut -d/ -f3) 0`
 	tag := "CDCLAB_GROUP_" + rand.Text() + "=1"
 	leader := exec.Command("/bin/sh", "-c", script, "cdclab", strconv.Itoa(int(last)), tag)
@@ -90,7 +90,8 @@ func (g *Group) Close() {
 	if !g.closed {
 		g.closed = true
 		g.signal(g.last)
-		_, _ = g.pipe.Close(), g.leader.Wait() // a killed leader is no failure
+		_, _ = io.WriteString(g.pipe, "\n") // spares the leader its search, unless it has just been killed
+		_, _ = g.pipe.Close(), g.leader.Wait()
 		g.awaitExit()
 	}
 }
