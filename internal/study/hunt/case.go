@@ -173,6 +173,9 @@ func (r *run) drawFaults(c *plan, on switches, last bool) {
 	if len(moments) == 0 || len(kinds) == 0 {
 		return
 	}
+	if slices.ContainsFunc(c.steps, outgrowsBatch) && !c.HoldsSnapshot() { // it costs too much to waste
+		kinds, moments = prefer(kinds, fault.Kill), prefer(moments, string(fault.Undelivered))
+	}
 	for range pick(r.Rand, 0, 1, 1, 1, 1, 2) {
 		f := fault.Fault{When: fault.Moment(pick(r.Rand, moments...)), At: r.faultTime(c)}
 		if c.HoldsSnapshot() {
@@ -183,6 +186,16 @@ func (r *run) drawFaults(c *plan, on switches, last bool) {
 		}
 		c.Faults = append(c.Faults, f)
 	}
+}
+
+func outgrowsBatch(step script.Step) bool { return isLarge(step) && step.To-step.ID > largeRows }
+
+// prefer makes one of the choices, if it is among them, as likely as all of the others together.
+func prefer[T comparable](choices []T, best T) []T {
+	if slices.Contains(choices, best) {
+		return append(slices.Repeat([]T{best}, len(choices)), choices...)
+	}
+	return choices
 }
 
 // faultTime is just before a large insert commits, if there is one. Otherwise it is just before any end of a

@@ -16,6 +16,9 @@ import (
 // reruns is how often the smallest scenario is audited again. One that fails in all but one of them is steady.
 const reruns = 5
 
+// A plan with fewSteps has little left that it could do without.
+const fewSteps = 4
+
 // shrinker looks for smaller plans that fail with one cause.
 type shrinker struct {
 	*Hunt
@@ -25,7 +28,7 @@ type shrinker struct {
 	hasty         bool
 	// keepsFault turns down a plan with no fault.
 	keepsFault bool
-	// seen has the YAML of each plan that has been taken, or turned down.
+	// seen has the YAML of each plan that has been tried to the end, or is being tried.
 	seen sync.Map
 }
 
@@ -94,31 +97,24 @@ func (p *plan) size() string {
 	return humanize.Plural(len(p.steps), "step") + " and " + humanize.Plural(len(p.Faults), "fault")
 }
 
-// shrink makes every pass in turn, until none helps or ctx ends. A pass goes on from where it last succeeded.
+// shrink tries every pass's plans, until none fails or ctx ends. It goes on from where it last succeeded.
 func (s *shrinker) shrink(ctx context.Context, best *failure) (*failure, error) {
-	s.markSeen(best.plan)
-	for before := (*failure)(nil); before != best; {
-		before = best
-		for _, propose := range passes {
-			for from := 0; ; {
-				plans := propose(best)
-				plans = plans[min(from, len(plans)):]
-				// Most tries beside one that succeeds are wasted, so they do not get every job.
-				n, smaller, err := earliest(ctx, max(1, s.Jobs/2), func(n int) bool { return n < len(plans) },
-					func(ctx context.Context, n int) (*failure, error) { return s.try(ctx, plans[n]) })
-				if err != nil {
-					return best, err
-				} else if smaller == nil {
-					break
-				}
-				if s.markSeen(smaller.plan); smaller.size() != best.size() {
-					s.tell("Down to %s.", smaller.size())
-				}
-				best, from = smaller, from+n
-			}
+	s.seen.Store(best.key(), true)
+	for last := (proposal{}); ; {
+		proposals, jobs := propose(best, last), s.Jobs
+		if len(best.steps) > fewSteps { // many will fail, and the tries beside the first that does are wasted
+			jobs = max(1, jobs/2)
 		}
+		n, smaller, err := earliest(ctx, jobs, func(n int) bool { return n < len(proposals) },
+			func(ctx context.Context, n int) (*failure, error) { return s.try(ctx, proposals[n].plan) })
+		if err != nil || smaller == nil {
+			return best, err
+		}
+		if smaller.size() != best.size() {
+			s.tell("Down to %s.", smaller.size())
+		}
+		best, last = smaller, proposals[n]
 	}
-	return best, nil
 }
 
 // key is the same for plans that make the same scenario, and empty for one that makes none.
@@ -131,12 +127,10 @@ func (p *plan) key() string {
 	return string(text)
 }
 
-func (s *shrinker) markSeen(p *plan) { s.seen.Store(p.key(), true) }
-
 // try returns the plan's failure, if it is one to take.
 func (s *shrinker) try(ctx context.Context, p *plan) (f *failure, _ error) {
 	key := p.key()
-	if _, seen := s.seen.Load(key); seen || s.keepsFault && len(p.Faults) == 0 {
+	if _, seen := s.seen.LoadOrStore(key, true); seen || s.keepsFault && len(p.Faults) == 0 {
 		return nil, nil
 	}
 	for failed, left := 0, s.tries; failed+left >= s.needed; left-- {
@@ -145,13 +139,13 @@ func (s *shrinker) try(ctx context.Context, p *plan) (f *failure, _ error) {
 		}
 		next, err := s.fails(ctx, p, s.hasty)
 		if err != nil || ctx.Err() != nil {
+			s.seen.Delete(key)
 			return nil, err
 		} else if next != nil {
 			f = next
 			failed++
 		}
 	}
-	s.seen.Store(key, true)
 	return nil, nil
 }
 

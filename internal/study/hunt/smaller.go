@@ -15,8 +15,30 @@ type pass func(*failure) []*plan
 
 // passes are in the order of what each saves the later ones.
 var passes = []pass{
-	keepBlamed, dropCases(4), dropCases(2), dropCases(1), dropFaults, dropSettings, dropTransactions,
-	dropSteps(8), dropSteps(4), dropSteps(2), dropSteps(1), simplifySteps, simplifyFaults, renumberRows, tidyTimes,
+	keepBlamed, dropCases(4), dropCases(2), dropCases(1), dropSettings, keepOneFault, dropSteps(16), dropSteps(8),
+	dropSteps(4), dropFaults, dropTransactions, dropSteps(2), dropSteps(1), simplifySteps, simplifyFaults, renumberRows,
+	tidyTimes,
+}
+
+// proposal is plan number n of a pass.
+type proposal struct {
+	*plan
+	pass, n int
+}
+
+// propose lists the plans of every pass. Those that come before the last one taken go to the end.
+func propose(f *failure, last proposal) (proposals []proposal) {
+	var earlier []proposal
+	for pass, plans := range passes {
+		for n, p := range plans(f) {
+			if pass < last.pass || pass == last.pass && n < last.n {
+				earlier = append(earlier, proposal{p, pass, n})
+			} else {
+				proposals = append(proposals, proposal{p, pass, n})
+			}
+		}
+	}
+	return append(proposals, earlier...)
 }
 
 // removeSteps leaves the end of each transaction, which goes with the last of its other steps.
@@ -39,9 +61,14 @@ func (p *plan) removeCases(remove func(n time.Duration) bool) {
 	})
 }
 
-// keepBlamed guesses that the row of the failure's story is all that matters, or else its case.
+// keepBlamed guesses that the row of the failure's story is all that matters, or else its case. The fault may be in
+// an earlier case, as a first copy lasts for several.
 func keepBlamed(f *failure) []*plan {
 	blamed := func(step script.Step) bool { return slices.Contains(f.rowsOf(step), f.row) }
+	if !slices.ContainsFunc(f.steps, blamed) { // a first copy got it wrong, and any write will do
+		return []*plan{f.with(func(p *plan) { p.steps = []script.Step{{At: f.steps[0].At, Op: change.Update, ID: 1}} })}
+	}
+	keepRow := func(p *plan) { p.removeSteps(func(step script.Step) bool { return !blamed(step) }) }
 	cases := f.with(func(p *plan) {
 		p.removeCases(func(n time.Duration) bool {
 			return !slices.ContainsFunc(f.steps, func(step script.Step) bool {
@@ -49,8 +76,8 @@ func keepBlamed(f *failure) []*plan {
 			})
 		})
 	})
-	row := cases.with(func(p *plan) { p.removeSteps(func(step script.Step) bool { return !blamed(step) }) })
-	return []*plan{row.with(func(p *plan) { p.Faults = nil }), row, cases}
+	row := cases.with(keepRow)
+	return []*plan{row.with(func(p *plan) { p.Faults = nil }), row, cases, f.with(keepRow)}
 }
 
 func dropCases(size time.Duration) pass {
@@ -62,6 +89,15 @@ func dropCases(size time.Duration) pass {
 		}
 		return plans
 	}
+}
+
+// keepOneFault tries with none, and then with each alone.
+func keepOneFault(f *failure) []*plan {
+	plans := []*plan{f.with(func(p *plan) { p.Faults = nil })}
+	for _, struck := range f.Faults {
+		plans = append(plans, f.with(func(p *plan) { p.Faults = []fault.Fault{struck} }))
+	}
+	return plans
 }
 
 func dropFaults(f *failure) (plans []*plan) {
