@@ -47,6 +47,9 @@ func save(ctx context.Context, draft *saved.Draft, s *scenario.Scenario) error {
 	if err := explain.AddStories(ctx, &draft.Run); err != nil {
 		return err
 	}
+	if err := explain.KeepAnswer(ctx, draft); err != nil {
+		return err
+	}
 	for _, file := range s.Files() {
 		if err := draft.Attach(file.Name, file.Write); err != nil {
 			return err
