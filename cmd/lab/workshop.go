@@ -17,7 +17,8 @@ func workshopCommand() *cobra.Command {
 		Use:   "workshop",
 		Short: "Learn what CDC loses, from exercises that check themselves",
 		Long: `Ninety minutes of exercises for people who know SQL. Each is a README and one
-small file to edit, and is checked on a real PostgreSQL.
+small file to edit, and is checked on a real PostgreSQL. In an optional second
+part, of an hour, you mend a consumer of the log until its scorecard is green.
 
 Run these in the workshop's folder, or in an exercise's. NAME is an exercise's
 number, or its name or part of it. Without NAME you get the exercise whose folder
@@ -169,7 +170,7 @@ func onExercise(action exerciseAction) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		tutor := workshop.Tutor{Folder: folder, Out: cmd.OutOrStdout()}
+		tutor := workshop.Tutor{Folder: folder, Out: cmd.OutOrStdout(), Progress: cmd.ErrOrStderr()}
 		e := tutor.Current()
 		if len(args) > 0 && args[0] != "." {
 			if e, err = workshop.Find(args[0]); err != nil {

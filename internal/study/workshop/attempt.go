@@ -13,6 +13,7 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result/measure"
 	"github.com/cdclab/cdclab/internal/scenario"
+	"github.com/cdclab/cdclab/internal/study/workshop/starconsumer"
 )
 
 // What an answer may ask of the server. Each is far past every budget.
@@ -34,8 +35,9 @@ type Attempt struct {
 	// scenario has one capture, and expects first the goals and then the budget.
 	scenario *scenario.Scenario
 	goals    int
-	// sql is the answer to a Count.
-	sql string
+	// sql is the answer to a Count, and consumer that to a Consumer, which has no scenario.
+	sql      string
+	consumer *starconsumer.Program
 }
 
 // Attempt reads an answer. It needs no server, and every error is the learner's to fix.
@@ -43,6 +45,9 @@ func (e *Exercise) Attempt(file string, data []byte) (*Attempt, error) {
 	text, err := decode(file, data)
 	if err != nil {
 		return nil, err
+	}
+	if e.Kind == Consumer {
+		return e.readConsumer(file, text)
 	}
 	s := e.scenario()
 	goals := must(scenario.ParseExpect(s.Captures[0].Name, e.Goal))
@@ -140,8 +145,7 @@ func (a *Attempt) readPrediction(text string) error {
 // readSettings requires the starter's keys, and admits no others but the optional.
 func (a *Attempt) readSettings(text string) ([]scenario.Setting, error) {
 	e := a.Exercise
-	text = strings.ReplaceAll(text, "\u00a0", " ") // as pasted from a web page
-	text = indentedKey.ReplaceAllString(text, "$1")
+	text = indentedKey.ReplaceAllString(plainSpaces(text), "$1")
 	settings, err := scenario.ParseSettings(a.file, []byte(text))
 	if invalid, ok := errors.AsType[*input.Error](err); ok && invalid.Try == "" {
 		invalid.Try = `one "key: value" a line, or ` + a.tryReset()

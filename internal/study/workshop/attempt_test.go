@@ -37,6 +37,10 @@ func TestAnswersThatAreRefusedWithoutAServer(t *testing.T) {
 		{10, "retention: 3d\noutages: none", `"outages" is not a key`},
 		{11, "{method: poll, every: 5m, delay: 300d}", "a shorter delay"},
 		{11, "{method: diff, every: 20s}", "scan the whole table 720 times"},
+		{12, "follow()", "line 1: undefined: follow"},
+		{12, "x = 1\nif x is None:\n    pass", "line 2: got is, want ':'\nTry: Python with no import"},
+		{12, "def f():\n    x = 1\n  y = 2", "line 3: unindent does not match"},
+		{12, "if True:\n    if False:\n        pass\n\tpass", "line 4: tabs and spaces"},
 	} {
 		e := exercise(t, test.number)
 		_, err := e.Attempt(e.File, []byte(test.answer))
@@ -63,7 +67,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 		for name, saved := range map[string]string{
 			"CRLF":   crlf,
-			"NBSP":   strings.ReplaceAll(clean, "every: ", "every:\u00a0"),
+			"NBSP":   strings.NewReplacer("every: ", "every:\u00a0", "for row", "for\u00a0row").Replace(clean),
 			"indent": strings.ReplaceAll(clean, "every: ", " every: "),
 			"BOM":    "\ufeff" + clean,
 			"UTF-16": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"path"
 	"slices"
 	"strconv"
@@ -24,8 +24,11 @@ import (
 )
 
 // Check runs the attempt on server. A wrong answer is an Outcome; one that
-// cannot run is a *scenario.Error or a *pollcapture.QueryError.
-func (a *Attempt) Check(ctx context.Context, server *pg.Server) (outcome *Outcome, err error) {
+// cannot run is an *input.Error or a *pollcapture.QueryError. A long check tells progress so.
+func (a *Attempt) Check(ctx context.Context, server *pg.Server, progress io.Writer) (outcome *Outcome, err error) {
+	if a.consumer != nil {
+		return a.checkConsumer(ctx, server, progress)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, checkTimeout,
 		a.errorf(0, "an answer that does less work", "the check was stopped after %s", checkTimeout))
 	defer cancel()
@@ -143,7 +146,7 @@ func (a *Attempt) worstCases() (cases []*scenario.Scenario, err error) {
 	funcs := template.FuncMap{"before": func(poll int, seconds float64) string {
 		return strconv.FormatFloat(float64(poll)*capture.Every.Seconds()-seconds, 'f', 6, 64)
 	}}
-	for _, file := range must(fs.Glob(content.Files, path.Join(a.Exercise.Name, "worst-*.yaml"))) {
+	for _, file := range a.Exercise.worstCaseFiles() {
 		var text bytes.Buffer
 		script := must(template.New(path.Base(file)).Funcs(funcs).ParseFS(content.Files, file))
 		if err := script.Execute(&text, nil); err != nil {

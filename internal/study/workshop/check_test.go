@@ -2,6 +2,7 @@ package workshop
 
 import (
 	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,10 @@ func exercise(t *testing.T, number int) *Exercise {
 	return e
 }
 
+func partOne() []*Exercise {
+	return slices.DeleteFunc(slices.Clone(Exercises()), (*Exercise).inPartTwo)
+}
+
 func check(t *testing.T, number int, answer string) (*Outcome, error) {
 	t.Helper()
 	e := exercise(t, number)
@@ -30,7 +35,7 @@ func check(t *testing.T, number int, answer string) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return attempt.Check(t.Context(), pgtest.Disposable(t))
+	return attempt.Check(t.Context(), pgtest.Disposable(t), io.Discard)
 }
 
 // verdict is what an answer should earn: exactly these rules missed, and a story with these words.
@@ -122,7 +127,7 @@ var trials = map[int]struct {
 }
 
 func TestOnlyARightAnswerPasses(t *testing.T) {
-	for _, e := range Exercises() {
+	for _, e := range partOne() {
 		t.Run(e.Name, func(t *testing.T) {
 			t.Parallel()
 			trial := trials[e.Number]

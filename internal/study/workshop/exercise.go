@@ -1,8 +1,8 @@
 // Package workshop checks a learner's answers, and keeps their folder.
 //
-// A check is an ordinary experiment. Its scenario, goal and budget come from the
-// binary, and the learner's file sets only what the exercise is about. No
-// function here replaces a learner's work without saving a copy.
+// A check is an ordinary experiment, or trials of the scorecard. Its scenario, goal
+// and budget come from the binary, and the learner's file sets only what the exercise
+// is about. No function here replaces a learner's work without saving a copy.
 //
 // It is for learning, not for exams: solutions are there for the asking, and
 // progress is a set of plain files.
@@ -41,6 +41,8 @@ type Exercise struct {
 	Choices map[string][]string
 	// Goal and Budget are rules, as scenario.ParseExpect reads them.
 	Goal, Budget string
+	// Trials are a Consumer's goal, as scorecard.Select reads them. Then are tried once those are green.
+	Trials, Then []string
 	Hints        []string
 	Learned      string
 }
@@ -54,7 +56,11 @@ const (
 	Query      Kind = "query"      // the capture's SQL
 	Prediction Kind = "prediction" // figures of the capture's result
 	Count      Kind = "count"      // SQL that counts the changes in a change table
+	Consumer   Kind = "consumer"   // a program that reads the log, in Starlark
 )
+
+// inPartTwo reports whether e is in the workshop's optional second part.
+func (e *Exercise) inPartTwo() bool { return e.Kind == Consumer }
 
 // Exercises returns them all, in order.
 var Exercises = sync.OnceValue(func() (all []*Exercise) {
@@ -112,6 +118,10 @@ func (e *Exercise) Solution() []byte { return e.file("solution" + path.Ext(e.Fil
 
 func (e *Exercise) scenario() *scenario.Scenario {
 	return must(scenario.Parse(e.Name+".yaml", e.file("scenario.yaml"), scenario.Overrides{}))
+}
+
+func (e *Exercise) worstCaseFiles() []string {
+	return must(fs.Glob(content.Files, path.Join(e.Name, "worst-*.yaml")))
 }
 
 func (e *Exercise) file(name string) []byte {

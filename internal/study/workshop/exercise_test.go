@@ -13,7 +13,9 @@ import (
 func TestEveryExerciseIsComplete(t *testing.T) {
 	minutes := 0
 	for _, e := range Exercises() {
-		minutes += e.Minutes
+		if !e.inPartTwo() {
+			minutes += e.Minutes
+		}
 		text := string(e.file(readme))
 		if !strings.HasPrefix(e.Name, fmt.Sprintf("%02d-", e.Number)) || strings.HasPrefix(e.Title, "#") {
 			t.Errorf("%s, %q is not numbered %d", e.Name, e.Title, e.Number)

@@ -48,11 +48,8 @@ func Open(dir string) (*Folder, error) {
 		return nil, err
 	}
 	for root := here; ; root = filepath.Dir(root) {
-		if slices.ContainsFunc(Exercises(), func(e *Exercise) bool {
-			_, err := os.Stat(filepath.Join(root, e.Name))
-			return err == nil
-		}) {
-			return &Folder{root, here}, nil
+		if f := (&Folder{root, here}); slices.ContainsFunc(Exercises(), f.has) {
+			return f, nil
 		}
 		if root == filepath.Dir(root) {
 			return nil, &input.Error{
@@ -62,6 +59,14 @@ func Open(dir string) (*Folder, error) {
 		}
 	}
 }
+
+func (f *Folder) has(e *Exercise) bool {
+	_, err := os.Stat(filepath.Join(f.root, e.Name))
+	return err == nil
+}
+
+// offers reports whether e is among the learner's. A folder is whole without part two.
+func (f *Folder) offers(e *Exercise) bool { return !e.inPartTwo() || f.has(e) }
 
 // enclosingExercise returns the exercise whose folder the learner is in, or nil.
 func (f *Folder) enclosingExercise() *Exercise {

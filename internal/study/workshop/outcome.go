@@ -26,6 +26,8 @@ type Outcome struct {
 	WorstCase string
 	// Rows are the first that a Count returned, if they were not one number.
 	Rows *textview.Table
+	// Scorecard takes the place of a Consumer's rules.
+	Scorecard *result.Scorecard
 	// Losses counts the lost changes by fate, and Story says how one was lost.
 	// Both are empty unless a loss made the answer miss a goal.
 	Losses textview.Terms
@@ -34,7 +36,8 @@ type Outcome struct {
 
 // Passed reports whether every rule holds.
 func (o *Outcome) Passed() bool {
-	return o.Note == "" && !slices.ContainsFunc(o.Rules, func(r Rule) bool { return !r.Holds })
+	green := o.Scorecard == nil || o.Scorecard.Outcome() == result.Pass
+	return green && o.Note == "" && !slices.ContainsFunc(o.Rules, func(r Rule) bool { return !r.Holds })
 }
 
 func (o *Outcome) blocks(e *Exercise) textview.Document {
@@ -45,6 +48,9 @@ func (o *Outcome) blocks(e *Exercise) textview.Document {
 	blocks := textview.Document{e.heading(verdict), textview.Paragraph(o.Note)}
 	if o.Rows != nil {
 		blocks = append(blocks, *o.Rows)
+	}
+	if o.Scorecard != nil {
+		blocks = append(blocks, textview.Scorecard(textview.Terminal, o.Scorecard)...)
 	}
 	if len(o.Rules) > 0 {
 		blocks = append(blocks, o.table(e.Kind))

@@ -2,6 +2,7 @@ package workshop
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -41,14 +42,18 @@ func (f *Folder) Status(e *Exercise) Status {
 	return Edited
 }
 
-// Next returns the first exercise from number on, wrapping around, that has not passed; or nil.
-func (f *Folder) Next(number int) *Exercise {
-	for _, e := range slices.Concat(Exercises()[number-1:], Exercises()[:number-1]) {
-		if f.Status(e) != Passed {
+// next returns the first exercise from this one on, wrapping around, that has not passed; or nil.
+// It finishes one part before it turns to the other.
+func (f *Folder) next(from *Exercise) (other *Exercise) {
+	for _, e := range slices.Concat(Exercises()[from.Number-1:], Exercises()[:from.Number-1]) {
+		if !f.offers(e) || f.Status(e) == Passed {
+			continue
+		} else if e.inPartTwo() == from.inPartTwo() {
 			return e
 		}
+		other = cmp.Or(other, e)
 	}
-	return nil
+	return other
 }
 
 func (f *Folder) hintsShown(e *Exercise) int {

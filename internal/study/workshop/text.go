@@ -35,6 +35,9 @@ func decode(file string, data []byte) (string, error) {
 	return lineEnds.Replace(string(data)), nil
 }
 
+// plainSpaces mends the no-break spaces of text that was pasted from a web page.
+func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
+
 // indentedKey matches the space left before a key whose "#" was deleted. No answer nests its keys.
 var indentedKey = regexp.MustCompile(`(?m)^[ \t]+([A-Za-z_]+:)`)
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/cdclab/cdclab/internal/pg"
@@ -15,7 +16,7 @@ import (
 // Tutor does what a learner asks in their folder, and tells them what came of it.
 type Tutor struct {
 	*Folder
-	Out io.Writer
+	Out, Progress io.Writer
 }
 
 // Connect returns the server, which it may have to start.
@@ -24,7 +25,12 @@ type Connect func() (*pg.Server, error)
 // Current returns the exercise whose folder the learner is in, or else the first
 // that has not passed, or else the last.
 func (t Tutor) Current() *Exercise {
-	return cmp.Or(t.enclosingExercise(), t.Next(1), Exercises()[len(Exercises())-1])
+	offered := t.offered()
+	return cmp.Or(t.enclosingExercise(), t.next(offered[0]), offered[len(offered)-1])
+}
+
+func (t Tutor) offered() []*Exercise {
+	return slices.DeleteFunc(slices.Clone(Exercises()), func(e *Exercise) bool { return !t.offers(e) })
 }
 
 // List shows every exercise and its status.
@@ -32,8 +38,8 @@ func (t Tutor) List() error {
 	table := textview.Table{
 		Header: []string{"", "exercise", "minutes", "status", "file"}, Right: []bool{true, false, true},
 	}
-	passed := 0
-	for _, e := range Exercises() {
+	passed, offered := 0, t.offered()
+	for _, e := range offered {
 		status := t.Status(e)
 		if status == Passed {
 			passed++
@@ -41,7 +47,7 @@ func (t Tutor) List() error {
 		table.Rows = append(table.Rows,
 			[]string{strconv.Itoa(e.Number), e.Title, strconv.Itoa(e.Minutes), string(status), t.Path(e, e.File)})
 	}
-	summary := fmt.Sprintf("%d of %d passed. %s", passed, len(Exercises()), t.nextStep(1))
+	summary := fmt.Sprintf("%d of %d passed. %s", passed, len(offered), t.nextStep(offered[0]))
 	return t.print(table, textview.Paragraph(summary))
 }
 
@@ -59,7 +65,7 @@ func (t Tutor) Check(ctx context.Context, e *Exercise, connect Connect) (passed 
 	if err != nil {
 		return false, err
 	}
-	outcome, err := attempt.Check(ctx, server)
+	outcome, err := attempt.Check(ctx, server, t.Progress)
 	if err != nil {
 		return false, err
 	}
@@ -69,7 +75,7 @@ func (t Tutor) Check(ctx context.Context, e *Exercise, connect Connect) (passed 
 			return false, err
 		}
 		return true, t.print(append(outcome.blocks(e),
-			textview.Paragraph("What you learned: "+e.Learned), textview.Paragraph(t.nextStep(e.Number)))...)
+			textview.Paragraph("What you learned: "+e.Learned), textview.Paragraph(t.nextStep(e)))...)
 	}
 	if t.Status(e) == Passed { // under an earlier release's rules
 		if err := t.clearProgress(e.Name + passedFile); err != nil {
@@ -139,11 +145,18 @@ func (t Tutor) put(e *Exercise, data []byte, state string) error {
 }
 
 // nextStep says what to do next, looking from this exercise on.
-func (t Tutor) nextStep(number int) string {
-	if next := t.Next(number); next != nil {
+func (t Tutor) nextStep(from *Exercise) string {
+	switch next := t.next(from); {
+	case next == nil && len(t.offered()) < len(Exercises()):
+		return "You have finished the workshop. To add its optional second part, run this in its top folder: " +
+			"lab workshop init ."
+	case next == nil:
+		return "You have finished the workshop. To see these losses over a whole day: lab run"
+	case next.inPartTwo() && !from.inPartTwo():
+		return "You have finished part one. Part two is optional, and goes on in " + t.Path(next, readme)
+	default:
 		return "Next, read " + t.Path(next, readme)
 	}
-	return "You have finished the workshop. To see these losses over a whole day: lab run"
 }
 
 func (t Tutor) print(blocks ...textview.Block) error {

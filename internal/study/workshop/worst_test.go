@@ -102,7 +102,7 @@ func TestLuckDoesNotPass(t *testing.T) {
 }
 
 func TestWorstCasesHoldOnlyToStatedRules(t *testing.T) {
-	for _, e := range Exercises() {
+	for _, e := range partOne() {
 		attempt := must(e.Attempt(e.File, e.Solution()))
 		for _, s := range must(attempt.worstCases()) {
 			for _, rule := range s.Expect {
@@ -123,7 +123,7 @@ func TestALuckyPassOfAnEarlierReleaseIsForgotten(t *testing.T) {
 	if _, _, err := Init(dir); err != nil {
 		t.Fatal(err)
 	}
-	tutor := Tutor{must(Open(dir)), io.Discard}
+	tutor := Tutor{must(Open(dir)), io.Discard, io.Discard}
 	if err := os.WriteFile(filepath.Join(dir, e.Name, e.File), lucky, 0o666); err != nil {
 		t.Fatal(err)
 	}

@@ -42,6 +42,11 @@ func WriteScorecard(w io.Writer, format Format, card *result.Scorecard) error {
 	case JUnit:
 		return writeJUnit(w, card)
 	}
+	return Scorecard(format, card).Write(w, format)
+}
+
+// Scorecard is what WriteScorecard draws for a terminal or in Markdown.
+func Scorecard(format Format, card *result.Scorecard) Document {
 	var grids, findings, totals Document
 	grids = verdictTables(wording.TrialGrid(card), format)
 	for i := range card.Pipelines {
@@ -56,11 +61,11 @@ func WriteScorecard(w io.Writer, format Format, card *result.Scorecard) error {
 	details := slices.Concat(grids, Document{verdictLegend(card, format)}, findings)
 	switch {
 	case format != Markdown: // a terminal is read from its end, and a page from its top
-		return slices.Concat(details, totals).Write(w, format)
+		return slices.Concat(details, totals)
 	case len(card.Pipelines) == 1:
-		return slices.Concat(totals, details).Write(w, format)
+		return slices.Concat(totals, details)
 	}
-	return slices.Concat(Document{overview(card)}, details, Document{Heading("Totals")}, totals).Write(w, format)
+	return slices.Concat(Document{overview(card)}, details, Document{Heading("Totals")}, totals)
 }
 
 // overview has a line for each pipeline.
@@ -182,7 +187,10 @@ func (trials failures) text(format Format) string {
 		if format == Markdown {
 			blocks = append(blocks, Terms{{Name: t.Name, Meaning: t.Why}}.text(format), "", "      "+command, "")
 		} else {
-			blocks = append(blocks, wrap(t.Name+": "+t.Why, textWidth), "    "+faint.Render(command))
+			blocks = append(blocks, wrap(t.Name+": "+t.Why, textWidth))
+			if command != "" {
+				blocks = append(blocks, "    "+faint.Render(command))
+			}
 		}
 	}
 	return strings.TrimSpace(strings.Join(blocks, "\n"))

@@ -1,0 +1,33 @@
+# This is Starlark, a small dialect of Python. ../12-hand-over/README.md lists its functions.
+
+# The sink keeps the value of a column that is left out.
+def storable(row):
+    return {column: value for column, value in row.items() if value != UNCHANGED}
+
+def first_copy():
+    drop_slot()
+    snapshot = create_slot()
+    for table in tables():
+        sink.truncate(table)
+        for row in select(table, snapshot):
+            sink.insert(table, row)
+    remember("copied")
+
+def follow():
+    for message in stream():
+        if message.kind == "insert":
+            sink.insert(message.table, message.new)
+        elif message.kind == "update":
+            # One update, even to a new key: the row under the old key has the only copy of the value.
+            sink.update(message.table, storable(message.new), message.old)
+        elif message.kind == "delete":
+            sink.delete(message.table, message.old)
+        elif message.kind == "truncate":
+            for table in message.tables:
+                sink.truncate(table)
+        elif message.kind in ("commit", "idle"):
+            confirm(message.end)
+
+if not remembers("copied"):
+    first_copy()
+follow()
