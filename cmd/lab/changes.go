@@ -32,7 +32,7 @@ update takes two rows, 3 before and 4 after. It needs no server.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := openRun(cmd, args)
+			run, err := findRun(cmd, args)
 			if err != nil {
 				return err
 			}

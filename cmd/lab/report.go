@@ -47,18 +47,24 @@ func showRun(cmd *cobra.Command, format textview.Format, run *saved.Run) error {
 	return show(cmd, format, run.Result, textview.Write, page)
 }
 
-// openRun opens the saved run that args name, or the latest.
-// Its error recognizes a scenario's name or a row's id, typed in place of a run.
+// openRun is findRun for a command that may load the whole run.
 func openRun(cmd *cobra.Command, args []string) (*saved.Run, error) {
+	run, err := findRun(cmd, args)
+	if err == nil {
+		tuneGC(int(run.Result.Truth.Operations) + run.Result.Workload.Rows)
+	}
+	return run, err
+}
+
+// findRun opens the saved run that args name, or the latest.
+// Its error recognizes a scenario's name or a row's id, typed in place of a run.
+func findRun(cmd *cobra.Command, args []string) (*saved.Run, error) {
 	name := optional(args)
 	if _, err := os.Stat(filepath.Join(name, unfinishedFile)); err == nil && name != "" {
 		return nil, usagef("open %q: that audit did not finish, so it has no score to show\nTry: read %s",
 			name, filepath.Join(name, unfinishedFile))
 	}
 	run, err := saved.Open(name)
-	if err == nil {
-		tuneGC(int(run.Result.Truth.Operations) + run.Result.Workload.Rows)
-	}
 	if _, statErr := os.Stat(name); !errors.Is(err, saved.ErrFolder) || statErr == nil {
 		return run, err
 	}
