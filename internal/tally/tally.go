@@ -62,8 +62,6 @@ type Judgment struct {
 	Fates []change.Fate
 	// Updates counts the events of kind Update.
 	Updates int64
-	// WrongRow is the first in which the copy differs from the table, if one does.
-	WrongRow *WrongRow
 	// WrongRows are all those in which the copy differs from the table, in order of id.
 	WrongRows []WrongRow
 	// FirstPhantoms lists the phantoms, up to MaxPhantoms. Those with no version come last.
@@ -120,9 +118,7 @@ func Judge(truth *Truth, events iter.Seq[change.Event], evidence *change.Evidenc
 	for row := range wrongRows {
 		j.addWrongRow(row, matches)
 	}
-	if slices.SortFunc(j.WrongRows, func(a, b WrongRow) int { return cmp.Compare(a.ID, b.ID) }); len(j.WrongRows) > 0 {
-		j.WrongRow = &j.WrongRows[0]
-	}
+	slices.SortFunc(j.WrongRows, func(a, b WrongRow) int { return cmp.Compare(a.ID, b.ID) })
 	j.countByTable(truth)
 	return j
 }

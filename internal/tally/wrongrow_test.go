@@ -26,7 +26,10 @@ func TestTheFirstWrongRow(t *testing.T) {
 			ID: 8, Copy: madeUp.Row.State(), Table: gone, Invented: true,
 		}},
 	} {
-		got := Judge(h.truth(), slices.Values(c.events), &change.Evidence{}).WrongRow
+		var got *WrongRow
+		if rows := Judge(h.truth(), slices.Values(c.events), &change.Evidence{}).WrongRows; len(rows) > 0 {
+			got = &rows[0]
+		}
 		if diff := cmp.Diff(c.want, got, cmpopts.IgnoreFields(WrongRow{}, "Kind", "Missed", "Cause")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}

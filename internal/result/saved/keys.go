@@ -62,7 +62,9 @@ func (r *Run) FindRow(table, name string) (int64, error) {
 	if table != "" && !slices.Contains(tables, table) && (tables != nil || table != "items") {
 		return 0, fmt.Errorf("the run has no table %q\nTry: %s", table, cmp.Or(strings.Join(tables, ", "), "items"))
 	}
-	if err := r.LoadKeys(); err != nil || name == "" {
+	if name == "" {
+		return 0, nil
+	} else if err := r.LoadKeys(); err != nil {
 		return 0, err
 	}
 	var found []int64

@@ -113,7 +113,7 @@ func (c *captureRun) firstCursor() change.Stamp {
 // outage returns the first stretch between start and end for which the capture was down.
 func (c *captureRun) outage(start, end time.Duration) (from, to time.Duration, down bool) {
 	for _, outage := range c.settings.Outages {
-		if from, to = time.Duration(outage.From), time.Duration(outage.To); from <= end && start < to {
+		if from, to = outage.From, outage.To; from <= end && start < to {
 			return from, to, true
 		}
 	}

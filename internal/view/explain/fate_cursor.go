@@ -161,7 +161,7 @@ func (l *loss) delayNeeded() time.Duration {
 	if before == nil {
 		return 0
 	}
-	return before.At + time.Duration(l.settings.Skew) - l.at(l.op.UpdatedAt)
+	return before.At + l.settings.Skew - l.at(l.op.UpdatedAt)
 }
 
 // furthestCursor bounds where a cursor taken from the rows could stand after poll, or with nil at the start.

@@ -225,10 +225,10 @@ func (c *captureRun) retentionFor(gap *change.Gap) time.Duration {
 			oldest = op.Ended
 		}
 	}
-	if every := time.Duration(c.settings.Every); every > 0 && !c.truth.Live {
+	if every := c.settings.Every; every > 0 && !c.truth.Live {
 		oldest = oldest.Truncate(every) + every // a row's age counts from when it entered the table
 	}
-	if needed, kept := gap.At-oldest, time.Duration(c.settings.Retention); kept > 0 && needed > kept {
+	if needed, kept := gap.At-oldest, c.settings.Retention; kept > 0 && needed > kept {
 		return needed
 	}
 	return 0

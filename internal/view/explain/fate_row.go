@@ -125,7 +125,7 @@ func (l *loss) intervalFixes() (fixes []string) {
 	}
 	often := "every " + roundDown(stood) + " or less"
 	switch {
-	case stood >= time.Duration(s.Every), l.isPipeline(): // a live poller ran late, or its cursor is unknown
+	case stood >= s.Every, l.isPipeline(): // a live poller ran late, or its cursor is unknown
 		return nil
 	case safe && s.Delay == 0:
 		return []string{"polling " + often}

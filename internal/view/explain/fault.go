@@ -44,7 +44,7 @@ func (l *loss) faultWhileItStood() bool {
 
 // faultThatCostAPoll numbers one that was in force when a poll came due that would have seen an overwritten change.
 func (l *loss) faultThatCostAPoll() int {
-	every, poll := time.Duration(l.settings.Every), l.pollAfterCommit()
+	every, poll := l.settings.Every, l.pollAfterCommit()
 	if every == 0 || poll != nil && l.isLatestAt(poll) {
 		return 0
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/tally"
+	"github.com/cdclab/cdclab/internal/view/wording"
 )
 
 // explainer is all that this package knows of one fate. Its functions stand together in a fate_*.go file.
@@ -106,7 +107,7 @@ func (l *loss) wouldCatch(fixes ...string) string {
 	if l.isPipeline() {
 		list = "if it polls the table, " + list
 	}
-	return strings.ToUpper(list[:1]) + list[1:] + " would have caught it."
+	return wording.Capital(list) + " would have caught it."
 }
 
 // pollerRemedy names the fixes that keep the poller, and then the other methods that would have caught the change.

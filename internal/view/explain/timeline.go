@@ -195,8 +195,8 @@ func (t *timeline) addCapture(l *loss, outcome Outcome) {
 		t.add(l.name, Outage, from, say("goes down until @", to))
 	}
 	crashes := l.settings.Crashes
-	if i, _ := slices.BinarySearch(crashes, l.op.Ended+1); i < len(crashes) && time.Duration(crashes[i]) < until {
-		t.add(l.name, Crash, time.Duration(crashes[i]), say("crashes"))
+	if i, _ := slices.BinarySearch(crashes, l.op.Ended+1); i < len(crashes) && crashes[i] < until {
+		t.add(l.name, Crash, crashes[i], say("crashes"))
 	}
 }
 
