@@ -10,6 +10,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pipeline"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/pollcapture"
 	"github.com/cdclab/cdclab/internal/result"
@@ -74,7 +75,9 @@ func printError(cmd *cobra.Command, err error) {
 	cmd.PrintErrln("lab:", withoutPasswords(err))
 }
 
-func withoutPasswords(err error) string { return password.ReplaceAllString(err.Error(), "$1$2***") }
+func withoutPasswords(err error) string {
+	return password.ReplaceAllString(humanize.Error(err), "$1$2***")
+}
 
 // password matches one in a connection string that was typed where a name or a
 // number belongs, and so comes back in a message, perhaps cut short.

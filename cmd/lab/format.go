@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ func addFormat(cmd *cobra.Command, format *textview.Format, more ...textview.For
 
 func addFormatOf(cmd *cobra.Command, format *textview.Format, choices ...textview.Format) {
 	*format = textview.Terminal
-	cmd.Flags().Var(formatFlag{format, choices}, "format", fmt.Sprint("one of ", choices))
+	cmd.Flags().Var(formatFlag{format, choices}, "format", "one of "+strings.Join(input.Strings(choices), ", "))
 	completeFlag(cmd, "format", cobra.FixedCompletions(input.Strings(choices), cobra.ShellCompDirectiveNoFileComp))
 }
 
@@ -33,13 +32,9 @@ type formatFlag struct {
 }
 
 // Set takes a format's name in any case.
-func (f formatFlag) Set(name string) error {
-	format := textview.Format(strings.ToLower(name))
-	if !slices.Contains(f.choices, format) {
-		return fmt.Errorf("it is not one of %v", f.choices)
-	}
-	*f.Format = format
-	return nil
+func (f formatFlag) Set(name string) (err error) {
+	*f.Format, err = input.ParseChoice(name, f.choices...)
+	return err
 }
 
 // show prints a value with the view that the format calls for.

@@ -6,6 +6,8 @@ package main
 
 import (
 	"context"
+	"encoding/csv"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -14,7 +16,10 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	_ "golang.org/x/crypto/x509roots/fallback" // CA certificates where the system has none, as in the container image
+
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 )
 
 func main() { os.Exit(execute()) }
@@ -29,9 +34,25 @@ func execute() int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {
-		err = usagef("%w\nTry: %s --help", err, command.CommandPath())
+		err = usagef("%w\nTry: %s --help", misuse(command, err), command.CommandPath())
 	}
 	return exitCode(ctx, command, err)
+}
+
+// misuse words what cobra found wrong with a command line.
+func misuse(cmd *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		cause := invalid.Unwrap()
+		if list, ok := errors.AsType[*csv.ParseError](cause); ok {
+			cause = list.Err // a flag has no lines
+		}
+		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, cause)
+	}
+	args := cmd.Flags().Args()
+	if wrong := cmd.ValidateArgs(args); wrong != nil && wrong.Error() == err.Error() && !cmd.HasSubCommands() {
+		return fmt.Errorf("found %s, and the usage is: %s", humanize.Plural(len(args), "argument"), cmd.UseLine())
+	}
+	return err
 }
 
 func rootCommand() *cobra.Command {

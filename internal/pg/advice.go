@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/cdclab/cdclab/internal/pg/connection"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 )
 
 // advised is an error with a "Try:" line, which says how to mend it.
@@ -36,9 +38,9 @@ func Advise(err error, try string) error { return &advised{err.Error(), try, err
 // withoutAdvice returns an error's text for a caller that has better advice.
 func withoutAdvice(err error) string {
 	if e, ok := errors.AsType[*advised](err); ok {
-		return strings.Replace(err.Error(), e.Error(), e.text, 1)
+		return strings.Replace(humanize.Error(err), "\nTry: "+e.try, "", 1)
 	}
-	return err.Error()
+	return humanize.Error(err)
 }
 
 // Explain adds a "Try:" line to an error that the user can mend: no connection,
@@ -82,14 +84,28 @@ func connectFailure(failed *pgconn.ConnectError) (why, try string) {
 		return unknown.Err, fixAddress
 	}
 	if dial, ok := errors.AsType[*net.OpError](failed); ok {
-		return strings.TrimPrefix(dial.Err.Error(), "connect: "), fixAddress
+		return humanize.Error(dial.Err), fixAddress
 	}
-	attempts := strings.Split(failed.Unwrap().Error(), "\n")
-	if strings.Contains(strings.ToLower(failed.Error()), "tls") { // pgx has no type for these
-		return attempts[len(attempts)-1], "check that sslmode and sslrootcert in the DSN suit this server"
+	attempts := strings.Split(humanize.Error(failed.Unwrap()), "\n")
+	switch last := attempts[len(attempts)-1]; {
+	case errors.Is(failed, context.DeadlineExceeded):
+		return "it did not answer in time", fixAddress
+	case errors.Is(failed, connection.ErrLost):
+		return "it closed the connection without an answer", fixAddress
+	case tlsPreamble.MatchString(last): // pgx has no type for these
+		return tlsPreamble.ReplaceAllString(last, ""), "check that sslmode and sslrootcert in the DSN suit this server"
+	case strings.Contains(last, "failed to receive message"):
+		return "what answers there is not PostgreSQL", fixAddress
+	default:
+		return attemptPreamble.ReplaceAllString(last, ""), fixAddress
 	}
-	return attempts[len(attempts)-1], fixAddress
 }
+
+// These match what pgx puts before the cause of a failed attempt.
+var (
+	attemptPreamble = regexp.MustCompile(`^.*?\): (ValidateConnect failed: )?`)
+	tlsPreamble     = regexp.MustCompile(`^.*\b(tls error|tls|x509): `)
+)
 
 const (
 	fixAddress    = "check the host and port, that the server is running, and that no firewall is in the way"

@@ -72,25 +72,32 @@ func TestConnectionFailuresGetCauseAndFix(t *testing.T) {
 	server := pgtest.Own(t, pg.Options{TCP: true})
 	run(t, connect(t, server.Config()),
 		`CREATE ROLE plain LOGIN PASSWORD 'hunter2'`, `CREATE ROLE crowded LOGIN PASSWORD 'hunter2' CONNECTION LIMIT 0`)
-	// A server that hangs up on everyone.
-	rude, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { _ = rude.Close() })
-	go func() {
-		for conn, err := rude.Accept(); err == nil; conn, err = rude.Accept() {
-			_ = conn.Close()
-		}
-	}()
+	// stranger is a server that gives everyone one answer, and hangs up.
+	stranger := func(answer string) (overrides string) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		t.Cleanup(func() { _ = listener.Close() })
+		go func() {
+			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+				_, _ = conn.Read(make([]byte, 4096)) // unread, the greeting would reset the connection
+				fmt.Fprint(conn, answer)
+				_ = conn.Close()
+			}
+		}()
+		return fmt.Sprint("port=", listener.Addr().(*net.TCPAddr).Port)
+	}
 
 	for overrides, want := range map[string][]string{
-		"password=hunter2":              {"password authentication failed", "Try: check the user and the password"},
-		"password=''":                   {"password authentication failed"},
-		"dbname=absent":                 {`"absent" does not exist`, "createdb"},
-		"user=crowded password=hunter2": {"too many connections", "max_connections"},
-		"sslmode=require":               {"TLS", "Try: check that sslmode"},
-		"hunter2=x":                     {"rejects a setting", "single quotes"},
-		"host='" + t.TempDir() + "'":    {"connect to ", "Try: check the host and port"},
-		fmt.Sprint("port=", rude.Addr().(*net.TCPAddr).Port): {"connect to 127.0.0.1:", "Try: check the host and port"},
+		"password=hunter2":                   {"password authentication failed", "Try: check the user and the password"},
+		"password=''":                        {"password authentication failed"},
+		"dbname=absent":                      {`"absent" does not exist`, "createdb"},
+		"user=crowded password=hunter2":      {"too many connections", "max_connections"},
+		"sslmode=require":                    {"TLS", "Try: check that sslmode"},
+		"hunter2=x":                          {"rejects a setting", "single quotes"},
+		"host='" + t.TempDir() + "'":         {"connect to ", "Try: check the host and port"},
+		"target_session_attrs=standby":       {": server is not in hot standby mode"},
+		stranger(""):                         {"connect to 127.0.0.1:", "closed the connection without an answer", "Try: check the host"},
+		stranger("HTTP/1.1 400 Bad Request"): {"what answers there is not PostgreSQL", "Try: check the host"},
 	} {
 		_, err := pg.Open(t.Context(), pg.Options{DSN: pgtest.DSN(server) + " " + overrides})
 		wantError(t, err, want...)
@@ -100,7 +107,7 @@ func TestConnectionFailuresGetCauseAndFix(t *testing.T) {
 	}
 
 	plain := guest(t, server, "user=plain password=hunter2")
-	_, err = plain.NewScratch(t.Context(), pg.ScratchOptions{})
+	_, err := plain.NewScratch(t.Context(), pg.ScratchOptions{})
 	wantError(t, err, "permission denied", "GRANT CREATE ON DATABASE postgres TO plain")
 	_, err = connect(t, plain.Config()).Exec(t.Context(), `CHECKPOINT`)
 	wantError(t, pg.Explain(err), "Try: lab doctor")

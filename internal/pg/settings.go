@@ -89,7 +89,7 @@ func (r *leftovers) checkSetting(ctx context.Context, s Setting) (restart bool, 
 	switch {
 	case !slices.Contains(known, s.Name):
 		cause := fmt.Sprintf("settings: PostgreSQL %d has no setting %s", r.server.Major, input.Quote(s.Name))
-		return false, &input.Error{Cause: cause, Try: input.Suggest(s.Name, known)}
+		return false, &input.Error{Cause: cause, Try: cmp.Or(input.Nearest(s.Name, known), "a name from pg_settings")}
 	case reservedSetting.MatchString(s.Name):
 		return false, &input.Error{Cause: "settings: a scenario may not set " + s.Name}
 	case fixed:

@@ -87,7 +87,7 @@ func read(p *input.Problems, r io.Reader, o Overrides, onDisk bool) (*Scenario, 
 	a.scriptFile, a.addSteps = path, func(d *script.Draft) {
 		file, err := os.Open(path)
 		if err != nil {
-			p.Add(n.Line, "script: %s", input.Printable(err.Error()))
+			p.AddError(n.Line, input.ForKey("script", err))
 			return
 		}
 		defer func() { _ = file.Close() }()

@@ -48,14 +48,15 @@ func readSchema(source string, open func(string) (*os.File, error)) (Schema, err
 			Cause: "no file or built-in schema is named " + input.Quote(name), Try: input.Suggest(name, tables.Names),
 		}
 	} else if err != nil {
-		return Schema{}, errors.New(input.Printable(err.Error()))
+		return Schema{}, err
 	}
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(input.UTF8(file), maxSchemaBytes+1))
+	if err != nil {
+		return Schema{}, err
+	}
 	s, shown := Schema{File: file.Name(), SQL: string(data)}, input.Printable(file.Name())
 	switch {
-	case err != nil:
-		err = errors.New(input.Printable(err.Error()))
 	case len(data) > maxSchemaBytes:
 		err = &input.Error{
 			Cause: fmt.Sprintf("%s is past the limit of %d MiB", shown, maxSchemaBytes>>20),

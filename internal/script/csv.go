@@ -130,7 +130,7 @@ func (s *csvReader) readRow(line string, text *Text) bool {
 	}
 	cells, err := s.split(line)
 	if err != nil {
-		s.Add(s.line, "%v", err)
+		s.AddError(s.line, err)
 		return false
 	}
 	for i, cell := range s.dropNoteOverflow(cells) {

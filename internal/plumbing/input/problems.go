@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 )
 
 // maxProblems is how many problems one attempt shows.
@@ -49,9 +51,9 @@ func ForKey(key string, err error) error {
 
 func asError(err error) Error {
 	if e, ok := errors.AsType[*Error](err); ok {
-		return Error{Cause: strings.TrimSuffix(err.Error(), "\nTry: "+e.Try), Try: e.Try}
+		return Error{Cause: strings.TrimSuffix(humanize.Error(err), "\nTry: "+e.Try), Try: e.Try}
 	}
-	return Error{Cause: err.Error()}
+	return Error{Cause: humanize.Error(err)}
 }
 
 // Problem is an Error that has been noted. The caller may still set its Try.
@@ -114,8 +116,10 @@ func (p *Problems) Err() error {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line)
 	})
 	var errs []error
-	for _, e := range p.shown {
-		errs = append(errs, (*Error)(e))
+	for i, e := range p.shown {
+		if i == 0 || *e != *p.shown[i-1] { // one flag may be wrong for several captures
+			errs = append(errs, (*Error)(e))
+		}
 	}
 	if p.Full() {
 		errs = append(errs, &Error{Cause: fmt.Sprintf("and more after these %d", maxProblems)})

@@ -61,7 +61,7 @@ func judgeError(t result.Trial, err error) result.Trial {
 	if _, exited := errors.AsType[*exec.ExitError](err); exited || errors.Is(err, pipeline.ErrKeepsFailing) {
 		t.Verdict, t.Cause = result.Refused, result.Exited
 	}
-	first, rest, _ := strings.Cut(captureName.ReplaceAllString(err.Error(), ""), "\n")
+	first, rest, _ := strings.Cut(captureName.ReplaceAllString(humanize.Error(err), ""), "\n")
 	t.Why, t.Story = wording.Capital(strings.TrimRight(first, ".:"))+".", rest
 	return t
 }

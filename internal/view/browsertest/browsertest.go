@@ -1,5 +1,5 @@
 // Package browsertest gives tests a real Chromium or Firefox, found on PATH. Without one a
-// test skips. A test fails if its page writes to the console or throws.
+// test skips. A test fails if its page throws, or in Chromium writes to the console.
 package browsertest
 
 import (

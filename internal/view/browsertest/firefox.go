@@ -44,6 +44,7 @@ func startFirefox(t *testing.T) *firefox {
 	var output bytes.Buffer
 	cmd := exec.Command(path, "--headless", "--marionette", "--no-remote", "--profile", profile)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "HOME="+profile), &output, &output
+	cmd.WaitDelay = time.Second
 	group, err := process.NewGroup()
 	check(t, err)
 	t.Cleanup(func() {

@@ -80,7 +80,7 @@ func readTheDay(t *testing.T, tab *browsertest.Tab) {
 	tab.Expect(".notes p > b", "poll-4h: overwritten.")
 
 	// The slider and the address agree.
-	tab.Wait(`location.hash === "#every=4h"`)
+	tab.Wait(`document.getElementById("first-loss").getBoundingClientRect().top < 50 && location.hash === "#every=4h"`)
 	tab.Reload()
 	tab.Expect("output", "4h")
 	browsertest.Eval[string](tab, `location.hash = "every=5m"`)
@@ -93,7 +93,7 @@ func readTheDay(t *testing.T, tab *browsertest.Tab) {
 
 func readTheMatrix(t *testing.T, tab *browsertest.Tab) {
 	tab.Click(`[href="#late-commit.xmin"]`)
-	tab.Wait(`document.activeElement.matches("[role=dialog]:target")`)
+	tab.Wait(`document.activeElement.matches("[role=dialog].chosen")`)
 	tab.Expect(".story h2", "LATE-COMMIT AGAINST XMIN xmin gets every change")
 	for range 3 {
 		tab.Type(kb.Tab)

@@ -24,9 +24,14 @@ function followAddress() {
   // Firefox prints a copy of the page, which has no target.
   for (const story of document.querySelectorAll(".story")) story.classList.toggle("chosen", story === named());
   const slider = document.getElementById("interval");
-  if (!slider) return;
   const stops = [...document.querySelectorAll(".stop")];
-  slider.value = Math.max(0, stops.findIndex((stop) => location.hash === `#every=${stop.dataset.every}`));
+  const chosen = stops.findIndex((stop) => location.hash === `#every=${stop.dataset.every}`);
+  // An interval that the run did not measure leaves the address. An empty page has yet to be run.
+  if (chosen < 0 && location.hash.startsWith("#every=") && document.querySelector("article")) {
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+  if (!slider) return;
+  slider.value = Math.max(0, chosen);
   showInterval(slider);
 }
 
