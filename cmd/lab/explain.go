@@ -1,12 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/view/explain"
 	"github.com/cdclab/cdclab/internal/view/textview"
@@ -108,7 +110,8 @@ func (f *rowFlags) find(run *saved.Run) (int64, error) {
 func parseLoss(name string) (fate change.Fate, err error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	if name != "" && (fate.UnmarshalText([]byte(key)) != nil || fate == change.NoFate || fate == change.Captured) {
-		err = usagef("no loss is named %q\nTry: one of %v", name, change.Losses)
+		losses := strings.Fields(strings.Trim(fmt.Sprint(change.Losses), "[]"))
+		err = usagef("no loss is named %q\nTry: %s", name, input.Suggest(key, losses))
 	}
 	return fate, err
 }

@@ -88,16 +88,16 @@ func TestConnectionFailuresGetCauseAndFix(t *testing.T) {
 	}
 
 	for overrides, want := range map[string][]string{
-		"password=hunter2":                   {"password authentication failed", "Try: check the user and the password"},
-		"password=''":                        {"password authentication failed"},
-		"dbname=absent":                      {`"absent" does not exist`, "createdb"},
-		"user=crowded password=hunter2":      {"too many connections", "max_connections"},
-		"sslmode=require":                    {"TLS", "Try: check that sslmode"},
-		"hunter2=x":                          {"rejects a setting", "single quotes"},
-		"host='" + t.TempDir() + "'":         {"connect to ", "Try: check the host and port"},
-		"target_session_attrs=standby":       {": server is not in hot standby mode"},
-		stranger(""):                         {"connect to 127.0.0.1:", "closed the connection without an answer", "Try: check the host"},
-		stranger("HTTP/1.1 400 Bad Request"): {"what answers there is not PostgreSQL", "Try: check the host"},
+		"password=hunter2":              {"password authentication failed", "Try: check the user and the password"},
+		"password=''":                   {"password authentication failed"},
+		"dbname=absent":                 {`"absent" does not exist`, "createdb"},
+		"user=crowded password=hunter2": {"too many connections", "max_connections"},
+		"sslmode=require":               {"TLS", "Try: check that sslmode"},
+		"hunter2=x":                     {"rejects a setting", "single quotes"},
+		"host='" + t.TempDir() + "'":    {"connect to ", "Try: check the host and port"},
+		"target_session_attrs=standby":  {": server is not in hot standby mode"},
+		stranger(""):                    {"connect to 127.0.0.1:", "without an answer", "Try: check the host"},
+		stranger("HTTP/1.1 400"):        {"what answers there is not PostgreSQL", "Try: check the host"},
 	} {
 		_, err := pg.Open(t.Context(), pg.Options{DSN: pgtest.DSN(server) + " " + overrides})
 		wantError(t, err, want...)

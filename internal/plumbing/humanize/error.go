@@ -122,7 +122,7 @@ var plainWords = []struct {
 	{io.ErrUnexpectedEOF, "the rest is missing"},
 	{context.DeadlineExceeded, "the time ran out"},
 	{os.ErrDeadlineExceeded, "the time ran out"},
-	{exec.ErrNotFound, "no such program is on PATH"},
+	{exec.ErrNotFound, "the program is not found on PATH"},
 	{syscall.ENOEXEC, "it is neither a program for this machine nor a script that begins with #!"},
 	{csv.ErrQuote, `a " is never closed, or has text after it`},
 	{csv.ErrBareQuote, `a value with a " in it must be quoted, and that " doubled`},

@@ -43,8 +43,9 @@ func startFirefox(t *testing.T) *firefox {
 	check(t, os.WriteFile(filepath.Join(profile, "user.js"), preferences, 0o600))
 	var output bytes.Buffer
 	cmd := exec.Command(path, "--headless", "--marionette", "--no-remote", "--profile", profile)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "HOME="+profile), &output, &output
-	cmd.WaitDelay = time.Second
+	// Without the second variable, Firefox ignores the preference that turns off its remote settings.
+	cmd.Env = append(os.Environ(), "HOME="+profile, "MOZ_REMOTE_SETTINGS_DEVTOOLS=1")
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
 	group, err := process.NewGroup()
 	check(t, err)
 	t.Cleanup(func() {

@@ -6,6 +6,7 @@ user_pref("network.captive-portal-service.enabled", false);
 user_pref("network.connectivity-service.enabled", false);
 user_pref("datareporting.healthreport.uploadEnabled", false);
 user_pref("datareporting.policy.dataSubmissionEnabled", false);
+user_pref("services.settings.server", "data:,#remote-settings-dummy/v1");
 user_pref("app.shield.optoutstudies.enabled", false);
 user_pref("nimbus.rollouts.enabled", false);
 user_pref("devtools.console.stdout.content", true);

@@ -82,7 +82,8 @@ func timelineOf(run *saved.Run, s subject, captures []judgedCapture) *timeline {
 		unit = time.Millisecond
 	}
 	t := &timeline{
-		Clock: humanize.Clock(s.op.At, unit), Row: run.Row(s.op.ID), Fate: s.fate(), Ticks: axis.ticks(s.by.pollsIn(e), unit),
+		Clock: humanize.Clock(s.op.At, unit), Row: run.Row(s.op.ID), Fate: s.fate(),
+		Ticks:     axis.ticks(s.by.pollsIn(e), unit),
 		AllWrites: e.all, AllLanes: int64(len(captures)), Stretched: axis.stretched,
 	}
 	var ends []fraction // those that have a label
