@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -110,7 +109,10 @@ func (f *rowFlags) find(run *saved.Run) (int64, error) {
 func parseLoss(name string) (fate change.Fate, err error) {
 	key := strings.ReplaceAll(strings.ToLower(name), "-", "_")
 	if name != "" && (fate.UnmarshalText([]byte(key)) != nil || fate == change.NoFate || fate == change.Captured) {
-		losses := strings.Fields(strings.Trim(fmt.Sprint(change.Losses), "[]"))
+		var losses []string
+		for _, loss := range change.Losses {
+			losses = append(losses, loss.String())
+		}
 		err = usagef("no loss is named %q\nTry: %s", name, input.Suggest(key, losses))
 	}
 	return fate, err

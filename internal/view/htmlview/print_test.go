@@ -53,7 +53,8 @@ func TestWideTablesPrintWhole(t *testing.T) {
 		})
 	}
 	tab.Go(publish(t, must(htmlview.Scorecard(&card))))
-	printsWhole(t, tab, ".verdicts tr, .troubled p")
+	tab.Expect("header + section h2", "Writes, snapshots and tables")
+	printsWhole(t, tab, ".findings h2, .verdicts tr, .troubled p")
 
 	server := pgtest.Server(t)
 	advice := must(advise.Run(t.Context(), server, builtin("late-commit"),

@@ -34,9 +34,12 @@ func (view *scorecardPage) ID(p *result.ScoredPipeline, trial string) string {
 	return fmt.Sprintf("%s.%d", trial, slices.Index(view.Pipelines, p)+1)
 }
 
-// Grids lists the grids that have any trial.
+// Grids lists the grids that have any trial. Several pipelines are first shown side by side.
 func (view *scorecardPage) Grids() []wording.Grid {
 	grids := slices.Concat(view.Faults, []wording.Grid{view.Trials})
+	if len(view.Pipelines) > 1 {
+		grids = slices.Concat([]wording.Grid{view.Trials}, view.Faults)
+	}
 	return slices.DeleteFunc(grids, func(g wording.Grid) bool { return g.Rows == nil })
 }
 
