@@ -2,11 +2,13 @@ package main
 
 import (
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/view/textview"
+	"github.com/cdclab/cdclab/scenarios"
 )
 
 func listCommand() *cobra.Command {
@@ -31,9 +33,16 @@ func listCommand() *cobra.Command {
 }
 
 func listBuiltins(w io.Writer) error {
-	var builtins textview.Terms
-	for _, builtin := range scenario.Builtins() {
-		builtins = append(builtins, textview.Term{Name: builtin.Name, Meaning: builtin.About})
+	var list textview.Document
+	builtins := scenario.Builtins()
+	for _, topic := range scenarios.Topics {
+		var terms textview.Terms
+		for _, builtin := range builtins {
+			if slices.Contains(topic.Names, builtin.Name) {
+				terms = append(terms, textview.Term{Name: builtin.Name, Meaning: builtin.About})
+			}
+		}
+		list = append(list, textview.Heading(topic.Title), terms)
 	}
-	return textview.Document{builtins, textview.Paragraph("Run one with: lab run NAME")}.Write(w, textview.Terminal)
+	return append(list, textview.Paragraph("Run one with: lab run NAME")).Write(w, textview.Terminal)
 }
