@@ -24,10 +24,9 @@ type Matrix struct {
 
 // Strategy is a column of the matrix.
 type Strategy struct {
-	// Name is also that of its capture in each run. Label is for a narrow heading.
-	Name  string `json:"name"`
-	Label string `json:"label"`
-	How   string `json:"how"`
+	// Name is also that of its capture in each run.
+	Name string `json:"name"`
+	How  string `json:"how"`
 	// ModelledOn names real tools that work this way. Pipelines are the built-in ones among them.
 	ModelledOn string   `json:"modelled_on"`
 	Pipelines  []string `json:"pipelines,omitempty"`

@@ -23,61 +23,61 @@ func Strategies() []result.Strategy {
 	lookback.Lookback, delay.Delay = 2*time.Minute, 2*time.Minute
 	return []result.Strategy{
 		{
-			Name: "timestamp", Label: "stamp >", Settings: plain,
+			Name: "timestamp", Settings: plain,
 			How: "updated_at > the last stamp seen", ModelledOn: "Kafka Connect JDBC (timestamp)",
 			ToolDefaults: "Kafka Connect JDBC, in every mode here, refuses a stamp column that can be NULL.",
 		},
 		{
-			Name: "inclusive", Label: "stamp >=", Settings: poller(change.CursorInclusive),
+			Name: "inclusive", Settings: poller(change.CursorInclusive),
 			How: "updated_at >= the last stamp seen", ModelledOn: "Meltano and Singer taps, dlt, dbt",
 			Pipelines: []string{"tap-postgres", "dlt", "dbt"},
 			ToolDefaults: "None of the three reads in pages, so they pass page-tie. " +
 				"dlt drops the rows at its cursor that it has already loaded.",
 		},
 		{
-			Name: "keyset", Label: "keyset", Settings: poller(change.CursorKeyset),
+			Name: "keyset", Settings: poller(change.CursorKeyset),
 			How: "(updated_at, id) > the last pair", ModelledOn: "Kafka Connect JDBC (timestamp+incrementing)",
 		},
 		{
-			Name: "clock", Label: "own clock", Settings: poller(change.CursorClock),
+			Name: "clock", Settings: poller(change.CursorClock),
 			How: "updated_at > the time of the last poll", ModelledOn: "Logstash JDBC (sql_last_value)",
 			ToolDefaults: "Logstash runs your SQL, so the comparison is yours.",
 		},
 		{
-			Name: "lookback", Label: "lookback 2m", Settings: lookback,
+			Name: "lookback", Settings: lookback,
 			How: "rereads the 2m below its cursor", ModelledOn: "dlt (lag=120)",
 			ToolDefaults: "dlt has no lookback unless lag is set.",
 		},
 		{
-			Name: "delay", Label: "delay 2m", Settings: delay,
+			Name: "delay", Settings: delay,
 			How: "leaves the newest 2m for later", ModelledOn: "Kafka Connect JDBC (timestamp, delayed)",
 			ToolDefaults: "Kafka Connect JDBC has no delay unless timestamp.delay.interval.ms is set. " +
 				"It reads the database's clock, not its own.",
 		},
 		{
-			Name: "soft-deletes", Label: "soft deletes", Settings: plain, SoftDeletes: true,
-			How: "stamp >, and a delete only marks its row", ModelledOn: "any poller, with the application's help",
+			Name: "soft-deletes", Settings: plain, SoftDeletes: true,
+			How: "timestamp; a delete only marks its row", ModelledOn: "any poller, with the application's help",
 		},
 		{
-			Name: "id", Label: "id >", Settings: poller(change.CursorID),
+			Name: "id", Settings: poller(change.CursorID),
 			How: "id > the greatest id seen", ModelledOn: "Kafka Connect JDBC (incrementing)",
 		},
 		{
-			Name: "xmin", Label: "xmin", Settings: poller(change.CursorXmin),
+			Name: "xmin", Settings: poller(change.CursorXmin),
 			How: "scans for rows of newer transactions", ModelledOn: "Airbyte (xmin)",
 		},
 		{
-			Name: "diff", Label: "diff", Settings: capture.Settings{Method: change.MethodDiff},
+			Name: "diff", Settings: capture.Settings{Method: change.MethodDiff},
 			How: "compares the table with the last poll", ModelledOn: "dbt snapshots (check, with hard_deletes)",
 			ToolDefaults: "dbt ignores deleted rows unless hard_deletes is invalidate or new_record.",
 		},
 		{
-			Name: "trigger", Label: "trigger", Settings: capture.Settings{Method: change.MethodTrigger},
+			Name: "trigger", Settings: capture.Settings{Method: change.MethodTrigger},
 			How: "empties a table that a trigger fills", ModelledOn: "SymmetricDS (capturing truncates)",
 			ToolDefaults: "SymmetricDS misses truncates unless postgres.trigger.capture.truncate.event is true.",
 		},
 		{
-			Name: "wal", Label: "wal",
+			Name:     "wal",
 			Settings: capture.Settings{Method: change.MethodWAL, Confirm: change.ConfirmWithData},
 			How:      "decodes the write-ahead log", ModelledOn: "Debezium (skipped.operations=none)",
 			Pipelines: []string{"debezium-tuned"},

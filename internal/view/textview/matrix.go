@@ -60,9 +60,9 @@ func (m matrixText) document(grid Table, marks gradeMarks, local bool) Document 
 	tools := Table{Header: []string{"strategy", "how it finds changes", "tools that work so"}}
 	var defaults Terms
 	for _, s := range m.Strategies {
-		tools.Rows = append(tools.Rows, []string{s.Label, s.How, s.ModelledOn})
+		tools.Rows = append(tools.Rows, []string{s.Name, s.How, s.ModelledOn})
 		if s.ToolDefaults != "" {
-			defaults = append(defaults, Term{Name: s.Label, Meaning: s.ToolDefaults})
+			defaults = append(defaults, Term{Name: s.Name, Meaning: s.ToolDefaults})
 		}
 	}
 	w := m.Workload
@@ -84,7 +84,7 @@ func (m matrixText) grid(marks gradeMarks) Table {
 	t := Table{Header: []string{"hazard"}}
 	whole, right := []string{"every change"}, []string{"right copy"}
 	for i, total := range m.Totals() {
-		t.Header = append(t.Header, m.Strategies[i].Label)
+		t.Header = append(t.Header, m.Strategies[i].Name)
 		if total.Unavailable != "" {
 			whole, right = append(whole, marks[result.Ungraded]), append(right, marks[result.Ungraded])
 			continue
@@ -106,7 +106,7 @@ func (m matrixText) grid(marks gradeMarks) Table {
 	return t
 }
 
-// terminalGrid fits the grid in 100 columns, with headings of two lines and each mark centred below.
+// terminalGrid fits the grid in 100 columns, with headings broken at a hyphen and each mark centred below.
 func (m matrixText) terminalGrid() Table {
 	t := m.grid(terminalMarks)
 	second, rule := make([]string, len(t.Header)), make([]string, len(t.Header))
@@ -115,11 +115,10 @@ func (m matrixText) terminalGrid() Table {
 		rule[0] = max(rule[0], strings.Repeat("─", len(hazard.Name)))
 	}
 	for column := 1; column < len(t.Header); column++ {
-		top, bottom, _ := strings.Cut(t.Header[column], " ")
+		name := t.Header[column]
+		cut := strings.Index(name, "-") + 1
+		top, bottom := name[:cut], name[cut:]
 		width := max(len(top), len(bottom))
-		if bottom == "" {
-			top, bottom = "", top
-		}
 		centre := func(text string) string {
 			return strings.TrimRight(lipgloss.PlaceHorizontal(width, lipgloss.Center, text), " ")
 		}
@@ -152,7 +151,7 @@ func (m matrixText) legend(marks gradeMarks) (terms Terms) {
 	for i, total := range m.Totals() {
 		s := m.Strategies[i]
 		if why := cmp.Or(total.Unavailable, s.Cost.Unavailable); why != "" {
-			terms = append(terms, Term{Name: marks[result.Ungraded], Meaning: s.Label + " is unavailable: " + why})
+			terms = append(terms, Term{Name: marks[result.Ungraded], Meaning: s.Name + " is unavailable: " + why})
 		}
 	}
 	return terms
@@ -179,7 +178,7 @@ func (m matrixText) costs(local bool) Table {
 		case s.SoftDeletes:
 			adds = "deleted rows stay"
 		}
-		row := []string{s.Label, humanize.Percent(c.Captured, c.Captured+c.TotalLost())}
+		row := []string{s.Name, humanize.Percent(c.Captured, c.Captured+c.TotalLost())}
 		t.Rows = append(t.Rows, slices.Concat(row, cells(c, counts), []string{c.Humanize(measure.LagMedian), adds}))
 	}
 	return t
