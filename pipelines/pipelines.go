@@ -8,3 +8,8 @@ import "embed"
 //
 //go:embed */*
 var Files embed.FS
+
+// Scorecard is the published scorecard of them all, as lab scorecard --format json writes one.
+//
+//go:embed scorecard.json
+var Scorecard []byte

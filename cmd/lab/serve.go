@@ -21,8 +21,9 @@ func serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve a page on which to change a scenario and run it again",
 		Long: `Run the reference day, print its table, and serve it as a page. There, pick a
-scenario, or change the rows, operations, intervals or strategy, and it runs again
-on the real server. The page has no login, and listens on loopback by default.`,
+scenario, change its intervals or strategy, or kill a careless and a careful
+consumer, and it runs on the real server. The page also shows the matrix and the
+published scorecard. It has no login, and listens on loopback by default.`,
 		Example: `  lab serve
   lab serve --listen 127.0.0.1:9000
   lab serve --listen 0.0.0.0:8080 --allow-host lab.example.com
@@ -37,13 +38,15 @@ on the real server. The page has no login, and listens on loopback by default.`,
 				return usagef("%w\nTry: --listen with a free port, such as 127.0.0.1:8081", err)
 			}
 			defer func() { _ = listener.Close() }() // Serve may have closed it
-			server, err := flags.open(cmd)
+			if err := flags.readEnvironment(cmd); err != nil {
+				return err
+			}
+			site, err := serve.Open(cmd.Context(), flags.Options, hosts, func(err error) { printError(cmd, err) })
 			if err != nil {
 				return err
 			}
-			defer func() { err = errors.Join(err, server.Close()) }()
+			defer func() { err = errors.Join(err, site.Close()) }()
 
-			site := serve.New(server, hosts, func(err error) { printError(cmd, err) })
 			day, err := site.Prepare(cmd.Context())
 			if err != nil {
 				return err

@@ -104,7 +104,7 @@ func (w *Workload) Check(p *input.Problems, n *input.Node, o Options) {
 	if o.Rows == 0 {
 		p.Add(n.LineOf("rows"), "a workload needs rows to write to, and rows is 0")
 	} else if w.Hot.Rows >= o.Rows {
-		p.Add(n.LineOf("hot"), "hot has %d rows, and must have fewer than the table's %d", w.Hot.Rows, o.Rows)
+		p.Add(n.LineOf("hot"), "the table must have more rows than the %d hot ones, and has %d", w.Hot.Rows, o.Rows)
 	}
 	checkRows(p, o.Rows*o.Tables.count())
 	if w.OtherTables > 0 && len(o.Tables) < 2 {

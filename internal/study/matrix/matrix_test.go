@@ -3,7 +3,6 @@ package matrix
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"os"
 	"regexp"
@@ -20,6 +19,7 @@ import (
 	"github.com/cdclab/cdclab/internal/result/measure"
 	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/view/textview"
+	"github.com/cdclab/cdclab/pipelines"
 )
 
 var update = flag.Bool("update", false, "rewrite the matrix in docs/matrix.md")
@@ -140,8 +140,7 @@ func checkKnownResults(t *testing.T, m *result.Matrix) {
 
 func checkRealTools(t *testing.T, m *result.Matrix) {
 	var published result.Scorecard
-	text, err := os.ReadFile("../../../pipelines/scorecard.json")
-	if err := errors.Join(err, json.Unmarshal(text, &published)); err != nil {
+	if err := json.Unmarshal(pipelines.Scorecard, &published); err != nil {
 		t.Fatal(err)
 	}
 	for i, s := range m.Strategies {

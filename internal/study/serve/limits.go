@@ -35,10 +35,10 @@ func (r refusal) Error() string { return string(r) }
 func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
 
 // parseRun is parse for a run on the page. A download is not held to these limits.
-func parseRun(rawQuery string) (*request, error) {
-	r, err := parse(rawQuery)
-	if err != nil {
-		return r, err
+func parseRun(rawQuery string) *request {
+	r := parse(rawQuery)
+	if len(r.Problems) > 0 {
+		return r
 	}
 	s := r.scenario
 	var polls, scanned int64
@@ -52,24 +52,19 @@ func parseRun(rawQuery string) (*request, error) {
 			scanned += n * int64(s.Rows)
 		}
 	}
-	switch {
-	case s.Rows > maxRows || s.Operations() > maxOperations:
-		err = refuse("The page takes %s rows and %s operations.\nTry: fewer, or lab run",
-			humanize.Count(maxRows), humanize.Count(maxOperations))
-	case len(r.Every) > maxIntervals:
-		err = refuse("The page takes up to %d intervals.\nTry: fewer, or lab run", maxIntervals)
-	case len(s.Captures) > maxCaptures:
-		err = refuse("These intervals make %d captures, and the page takes %d.\nTry: fewer intervals, or lab run",
-			len(s.Captures), maxCaptures)
-	case polls > maxPolls:
-		err = refuse("These intervals make %s polls, and the page takes %s.\nTry: longer intervals, or lab run",
-			humanize.Count(polls), humanize.Count(maxPolls))
-	case scanned > maxScanned:
-		err = refuse("This strategy could scan %s rows, and the page takes %s.\n"+
-			"Try: fewer rows, longer intervals, or lab run",
-			humanize.Count(scanned), humanize.Count(maxScanned))
+	limit := func(key string, n, most int64, cause, try string) {
+		if n > most && r.Problems[key] == "" {
+			r.Problems[key] = fmt.Sprintf(cause+", and the page takes %s.\nTry: %s, or lab run",
+				humanize.Count(n), humanize.Count(most), try)
+		}
 	}
-	return r, err
+	limit("rows", int64(s.Rows), maxRows, "That is %s rows", "fewer")
+	limit("operations", int64(s.Operations()), maxOperations, "That is %s operations", "fewer")
+	limit("every", int64(len(r.Every)), maxIntervals, "That is %s intervals", "fewer")
+	limit("every", int64(len(s.Captures)), maxCaptures, "These intervals make %s captures", "fewer intervals")
+	limit("every", polls, maxPolls, "These intervals make %s polls", "longer intervals")
+	limit("every", scanned, maxScanned, "These polls could scan %s rows", "longer intervals, fewer rows")
+	return r
 }
 
 // queue has runs take turns, so that none disturbs another's counts.

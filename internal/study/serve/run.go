@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,25 +32,29 @@ type message struct {
 	Body    template.HTML `json:"body,omitempty"`
 	Address string        `json:"address,omitempty"`
 
-	Error string `json:"error,omitempty"`
+	Error    string   `json:"error,omitempty"`
+	Problems problems `json:"problems,omitempty"`
 }
+
+const messageType = "application/x-ndjson"
 
 func send(w http.ResponseWriter, m message) {
 	// A write fails only if the browser has gone, which ends the request's context too.
 	control := http.NewResponseController(w)
 	_ = control.SetWriteDeadline(time.Now().Add(clientTimeout))
-	w.Header().Set("Content-Type", "application/x-ndjson")
+	w.Header().Set("Content-Type", messageType)
 	_ = json.NewEncoder(w).Encode(m)
 	_ = control.Flush()
 	_ = control.SetWriteDeadline(time.Time{}) // the next line may be long in coming
 }
 
 func (s *Site) startRun(w http.ResponseWriter, r *http.Request) {
-	request, err := parseRun(r.URL.RawQuery)
-	if err != nil {
-		send(w, message{Error: s.publicMessage(err)})
+	request := parseRun(r.URL.RawQuery)
+	if len(request.Problems) > 0 {
+		send(w, message{Problems: request.Problems})
 		return
 	}
+	request.runID = rand.Text()[:8]
 	s.perform(w, r, request.address(), func(ctx context.Context) (*htmlview.Article, error) {
 		article, _, err := s.run(ctx, request, func(p experiment.Progress) {
 			status := fmt.Sprintf("%s: %s of %s",
@@ -60,12 +65,10 @@ func (s *Site) startRun(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-const matrixAddress = "/matrix"
-
 func (s *Site) startMatrix(w http.ResponseWriter, r *http.Request) {
-	s.perform(w, r, matrixAddress, func(ctx context.Context) (*htmlview.Article, error) {
+	s.perform(w, r, matrixTab.Address, func(ctx context.Context) (*htmlview.Article, error) {
 		hazards, stories := matrix.Hazards(), htmlview.MatrixStories{}
-		m, err := matrix.Measure(ctx, s.server, func(ctx context.Context, run *saved.Run) error {
+		m, err := matrix.Measure(ctx, s.server.Load(), func(ctx context.Context, run *saved.Run) error {
 			name := run.Result.Scenario
 			done := 1 + slices.IndexFunc(hazards, func(b scenario.Builtin) bool { return b.Name == name })
 			send(w, message{Status: "running " + name, Done: float64(done) / float64(len(hazards)+1)})
@@ -102,6 +105,9 @@ func (s *Site) inTurn(w http.ResponseWriter, r *http.Request, work job) (*htmlvi
 	ctx, cancel := context.WithTimeout(r.Context(), maxRunTime)
 	defer cancel()
 	article, err := work(ctx)
+	if err != nil && s.replaceDeadServer(ctx) {
+		article, err = work(ctx)
+	}
 	if err == nil || ctx.Err() == nil {
 		return article, err
 	}
@@ -117,7 +123,7 @@ func (s *Site) run(
 	ctx context.Context, r *request, watch func(experiment.Progress),
 ) (article *htmlview.Article, res *result.Result, err error) {
 	options := experiment.Options{Command: r.command(), Watch: watch}
-	article, err = experiment.RunTemporary(ctx, s.server, r.scenario, options,
+	article, err = experiment.RunTemporary(ctx, s.server.Load(), r.scenario, options,
 		func(run *saved.Draft) (*htmlview.Article, error) {
 			res = run.Result
 			if err := explain.AddStories(ctx, &run.Run); err != nil {
@@ -132,6 +138,9 @@ func (s *Site) run(
 func (s *Site) publicMessage(err error) string {
 	if refusal, ok := errors.AsType[refusal](err); ok {
 		return string(refusal)
+	}
+	if errors.Is(err, pg.ErrNotThrowaway) {
+		return "This scenario stops the server, so it needs one that the lab has started.\nTry: lab serve with no --dsn"
 	}
 	if errors.Is(err, pg.ErrNotDisposable) {
 		return "This scenario could hurt others who use the server.\n" +

@@ -1,10 +1,8 @@
 package serve
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
-	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,10 +11,8 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/scenario"
-	script0 "github.com/cdclab/cdclab/internal/script"
+	"github.com/cdclab/cdclab/internal/script"
 )
-
-const defaultScenario = "reference-day"
 
 // settings are what the form holds. Those of a workload are zero for a written script.
 type settings struct {
@@ -26,6 +22,8 @@ type settings struct {
 	Every            intervals
 	// Strategy names a column of the matrix, or is empty for the scenario's own captures.
 	Strategy string
+	// Mistake is the careless consumer's. Only the scenarios of the menu of faults have one.
+	Mistake string
 }
 
 type intervals []time.Duration
@@ -42,6 +40,10 @@ func (list intervals) sorted() intervals { return slices.Compact(slices.Sorted(s
 
 func settingsOf(s *scenario.Scenario) settings {
 	own := settings{Scenario: s.Name}
+	if offers(faultTopics, s.Name) {
+		own.Mistake = mistakes[0].Name
+		return own
+	}
 	if w := s.Workload; w != nil {
 		own.Rows, own.Operations, own.Deletes, own.Burst = s.Rows, w.Operations, w.Deletes, w.Burst.Share
 	}
@@ -54,141 +56,67 @@ func settingsOf(s *scenario.Scenario) settings {
 	return own
 }
 
-// keys orders the settings as the form does.
-var keys = []string{"every", "strategy", "rows", "operations", "deletes", "burst"}
+// keys names the settings that the scenario has, in the order of the form.
+func (s settings) keys() []string {
+	switch {
+	case s.Mistake != "":
+		return []string{"mistake"}
+	case s.Operations == 0:
+		return []string{"every", "strategy"}
+	}
+	return []string{"every", "strategy", "rows", "operations", "deletes", "burst"}
+}
 
-// texts gives each setting in its canonical form, in the order of keys.
-func (s settings) texts() []string {
+// text gives a setting in its canonical form.
+func (s settings) text(key string) string {
 	share := func(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
-	return []string{
-		s.Every.String(), s.Strategy, strconv.Itoa(s.Rows), strconv.Itoa(s.Operations),
-		share(s.Deletes), share(s.Burst),
-	}
+	return map[string]string{
+		"every": s.Every.String(), "strategy": s.Strategy, "mistake": s.Mistake,
+		"rows": strconv.Itoa(s.Rows), "operations": strconv.Itoa(s.Operations),
+		"deletes": share(s.Deletes), "burst": share(s.Burst),
+	}[key]
 }
 
-// set reads one setting, and leaves it as it was if text is bad.
-func (s *settings) set(key, text string) error {
-	switch key {
-	case "scenario":
-		return nil
-	case "rows":
-		return setCount(&s.Rows, key, text, script0.MaxRows)
-	case "operations":
-		return setCount(&s.Operations, key, text, script0.MaxOperations)
-	case "deletes":
-		return setShare(&s.Deletes, key, text)
-	case "burst":
-		return setShare(&s.Burst, key, text)
-	case "every":
-		return s.setEvery(text)
-	case "strategy":
-		if strategyNamed(text) == nil {
-			return refuse("No strategy has that name.")
-		}
+// set reads one setting with the parsers of scenario files. An empty text changes nothing.
+func (s *settings) set(key, text string) (err error) {
+	switch {
+	case text == "":
+	case key == "rows":
+		s.Rows, err = input.ParseCount(text, 1, script.MaxRows)
+	case key == "operations":
+		s.Operations, err = input.ParseCount(text, 1, script.MaxOperations)
+	case key == "deletes":
+		s.Deletes, err = input.ParseShare(text)
+	case key == "burst":
+		s.Burst, err = input.ParseShare(text)
+	case key == "every":
+		s.Every, err = parseIntervals(text)
+	case key == "strategy" && strategyNamed(text) != nil:
 		s.Strategy = text
-		return nil
+	case key == "mistake" && mistakeNamed(text) != nil:
+		s.Mistake = text
+	default:
+		err = notOnTheMenu(key, text)
 	}
-	return refuse("The address has an unknown setting.\nTry: scenario, %s", strings.Join(keys, ", "))
+	return err
 }
 
-func setCount(value *int, key, text string, most int) error {
-	n, err := input.ParseCount(text, 1, most)
-	if err != nil {
-		return refuse("%s must be a whole number from 1 to %s.", key, humanize.Count(most))
-	}
-	*value = n
-	return nil
+func notOnTheMenu(key, text string) error {
+	return fmt.Errorf("no %s is named %s\nTry: one from the menu", key, input.Quote(text))
 }
 
-func setShare(value *float64, key, text string) error {
-	share, err := input.ParseShare(text)
-	if err != nil {
-		return refuse("%s must be a share from 0 to 1.\nTry: 0.05 or 5%%", key)
-	}
-	*value = share
-	return nil
-}
-
-func (s *settings) setEvery(text string) error {
+func parseIntervals(text string) (intervals, error) {
 	parsed, err := input.ParseIntervals(text)
-	list := intervals(parsed).sorted()
-	if err != nil || len(list) == 0 || list[0] < time.Millisecond {
-		return refuse("every must list intervals of 1ms or more, with commas between them and a point for decimals.\n" +
-			"Try: 30s, 1.5m, 1h 30m")
+	switch list := intervals(parsed).sorted(); {
+	case err != nil:
+		return nil, err
+	case len(list) == 0:
+		return nil, errors.New("that names no interval\nTry: 30s, 5m, 1h")
+	case list[0] < time.Millisecond:
+		return nil, fmt.Errorf("%q is below the least interval, 1ms", humanize.Duration(list[0]))
+	case len(list) > scenario.MaxCaptures:
+		return nil, fmt.Errorf("that is %s intervals, and the page takes %d", humanize.Count(len(list)), maxIntervals)
+	default:
+		return list, nil
 	}
-	if len(list) > scenario.MaxCaptures {
-		return refuse("The page takes %d intervals, and a scenario %d.", maxIntervals, scenario.MaxCaptures)
-	}
-	s.Every = list
-	return nil
-}
-
-// request is a run that the page may ask for: a built-in scenario, with some of its settings changed.
-type request struct {
-	settings
-	// original holds the built-in scenario's own settings.
-	original settings
-	scenario *scenario.Scenario
-	// needsFile says that the command line has no flags for the changes.
-	needsFile bool
-}
-
-// escapeTyped escapes what a browser leaves as it was typed, and a query may not hold: deletes=1% or every=1m;5m.
-var escapeTyped = strings.NewReplacer("%&", "%25&", ";", "%3B").Replace
-
-// parse reads a URL's query with the parsers of scenario files. Its errors quote none of it, as anything
-// may be pasted into a field. With an error, the request holds the settings that could be read.
-func parse(rawQuery string) (*request, error) {
-	r := &request{settings: builtins()[0], original: builtins()[0]}
-	query, err := url.ParseQuery(escapeTyped(rawQuery + "&"))
-	if err != nil {
-		return r, refuse("The address is not well formed.\nTry: the settings in the form")
-	}
-	text := func(key string) string { return strings.TrimSpace(query.Get(key)) }
-	base, err := scenario.LoadBuiltin(cmp.Or(text("scenario"), defaultScenario), scenario.Overrides{})
-	if err != nil {
-		return r, refuse("No built-in scenario has that name.")
-	}
-	if stopsServer(base) {
-		return r, refuse("That scenario stops the server, which the page's runs share.\nTry: lab run %s", base.Name)
-	}
-	r.settings, r.original = settingsOf(base), settingsOf(base)
-	for _, key := range slices.Sorted(maps.Keys(query)) {
-		if len(query[key]) > 1 {
-			err = cmp.Or(err, refuse("The address gives a setting twice.\nTry: each once, as in every=1m,5m"))
-		} else if text(key) != "" {
-			err = cmp.Or(err, r.set(key, text(key)))
-		}
-	}
-	if err != nil {
-		return r, err
-	}
-	return r, r.load(base)
-}
-
-// changes formats the key and the value of each setting that differs from the original.
-func (r *request) changes(format string) (parts []string) {
-	for i, text := range r.texts() {
-		if text != r.original.texts()[i] {
-			parts = append(parts, fmt.Sprintf(format, keys[i], text))
-		}
-	}
-	return parts
-}
-
-// address is the page's URL for the run. No value needs escaping: each is in canonical form.
-func (r *request) address() string {
-	parts := r.changes("%s=%s")
-	if r.Scenario != defaultScenario {
-		parts = slices.Insert(parts, 0, "scenario="+r.Scenario)
-	}
-	return strings.TrimSuffix("/?"+strings.Join(parts, "&"), "?")
-}
-
-// command repeats the run.
-func (r *request) command() string {
-	if r.needsFile {
-		return "lab run " + scenario.ScenarioFile + "  # from Download the scenario"
-	}
-	return strings.Join(append([]string{"lab run", r.Scenario}, r.changes("--%s %s")...), " ")
 }

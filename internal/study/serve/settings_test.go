@@ -8,6 +8,15 @@ import (
 	"github.com/cdclab/cdclab/internal/scenario"
 )
 
+func accepted(t *testing.T, query string) *request {
+	t.Helper()
+	r := parseRun(query)
+	if len(r.Problems) > 0 {
+		t.Fatalf("%s: %v", query, r.Problems)
+	}
+	return r
+}
+
 func TestSettings(t *testing.T) {
 	const file, five = "lab run scenario.yaml", "poll-1m poll-5m poll-15m poll-1h poll-4h wal"
 	for _, test := range []struct{ query, address, captures, command string }{
@@ -36,96 +45,117 @@ func TestSettings(t *testing.T) {
 			"scenario=late-commit&every=30s,2m", "/?scenario=late-commit&every=30s,2m",
 			"naive-30s naive-2m patient-30s patient-2m log", file,
 		},
+		{"scenario=kill-idle&mistake=before_store", "/?scenario=kill-idle", "careless careful", file},
+		{"utm_source=x&every=1h&x=%zz", "/?every=1h", "poll-1h wal", "lab run reference-day --every 1h"},
+		{"scenario=tie&rows=9&run=1", "/?scenario=tie", "naive inclusive log", "lab run tie"},
 	} {
-		r, err := parseRun(test.query)
-		if err != nil {
-			t.Errorf("%s: %v", test.query, err)
-			continue
-		}
+		r := accepted(t, test.query)
 		var names []string
 		for _, c := range r.scenario.Captures {
 			names = append(names, c.Name)
 		}
 		command, _, _ := strings.Cut(r.command(), "  #")
-		if captures := strings.Join(
-			names,
-			" ",
-		); r.address() != test.address || captures != test.captures ||
-			command != test.command {
+		captures := strings.Join(names, " ")
+		if r.address() != test.address || captures != test.captures || command != test.command {
 			t.Errorf("%s gives %q, %q and %q", test.query, r.address(), captures, command)
 		}
 	}
 }
 
-// Whatever the pickers offer is a scenario, and its download loads.
+// Whatever the menus offer is a scenario, and its download loads.
 func TestEveryChoiceLoads(t *testing.T) {
-	if _, err := parseRun("scenario=server-crash"); err == nil {
-		t.Error("the page would crash its server")
+	changes := []string{"", "every=2m,7m"}
+	for _, s := range strategies {
+		changes = append(changes, "strategy="+s.Name)
 	}
-	for _, offered := range builtins() {
-		name := offered.Scenario
-		changes := []string{"", "every=2m,7m"}
-		for _, s := range strategies {
-			changes = append(changes, "strategy="+s.Name)
+	check := func(menu []group, changes ...string) {
+		for _, g := range menu {
+			for _, offered := range g.Choices {
+				for _, change := range changes {
+					file, err := accepted(t, "scenario="+offered.Scenario+"&"+change).scenario.YAML()
+					if err == nil {
+						_, err = scenario.Parse(scenario.ScenarioFile, file, scenario.Overrides{})
+					}
+					if err != nil {
+						t.Errorf("%s with %q: %v", offered.Scenario, change, err)
+					}
+				}
+			}
 		}
-		for _, change := range changes {
-			r, err := parseRun("scenario=" + name + "&" + change)
-			var file []byte
-			if err == nil {
-				file, err = r.scenario.YAML()
-			}
-			if err == nil {
-				_, err = scenario.Parse(scenario.ScenarioFile, file, scenario.Overrides{})
-			}
-			if err != nil {
-				t.Errorf("%s with %q: %v", name, change, err)
+	}
+	check(scenarioMenu(), changes...)
+	check(faultMenu(), "", "mistake=resume_at_end")
+}
+
+func TestAProblemNamesItsFieldAndItsCause(t *testing.T) {
+	for _, test := range []struct{ query, key, want string }{
+		{"scenario=../../scenarios/tie.yaml", "scenario", "No scenario is named"},
+		{"strategy=stamp", "strategy", `No strategy is named "stamp"`},
+		{"every=1m,5x", "every", `"5x" is not a time`},
+		{"every=1m,0s", "every", `"0s" is below the least interval, 1ms`},
+		{"every=-5m", "every", `"-5m" is below`},
+		{"every=,", "every", "That names no interval"},
+		{"every=1h,2h,3h,4h,5h,6h,7h,8h,9h,10h,11h,12h,13h", "every", "That is 13 intervals, and the page takes 12"},
+		{"every=1m+5m", "every", `"1m 5m" could be one interval, or several`},
+		{"every=1,5h", "every", "A comma after a number with no unit"},
+		{"every=1m&every=5m", "every", "The address gives this setting more than once"},
+		{"every=1s", "every", "These intervals make 86,400 polls"},
+		{"scenario=live&every=1s,2s,3s,4s,5s,6s,", "every", "These intervals make 19 captures"},
+		{"strategy=diff&rows=100000", "every", "These polls could scan"},
+		{"deletes=%zz", "deletes", `"%zz" is not a share`},
+		{"deletes=NaN", "deletes", `"NaN" is not a share`},
+		{"burst=2", "burst", `"2" is not a share`},
+		{"rows=1.5", "rows", `"1.5" is not a whole number`},
+		{"rows=100001", "rows", "That is 100,001 rows"},
+		{"operations=200001", "operations", "That is 200,001 operations"},
+		{"scenario=hot-rows&rows=40&every=1h", "rows", "In hot-rows, the table must have more rows than the 50 hot"},
+		{"scenario=blocked-sink&rows=9&deletes=0.5", "deletes", "In blocked-sink, deletes (0.5) and inserts (1) add"},
+		{"scenario=kill-idle&mistake=drop_when_blocked", "mistake", "In kill-idle, drop_when_blocked needs a fault"},
+	} {
+		if got := parseRun(test.query).Problems; len(got) != 1 || !strings.HasPrefix(got[test.key], test.want) {
+			t.Errorf("%s: %q, want %q under %s", test.query, got, test.want, test.key)
+		}
+	}
+}
+
+// pageAt returns the page at an address, from a site that has run nothing.
+func pageAt(address string) string {
+	w := httptest.NewRecorder()
+	site := &Site{hosts: []string{"localhost"}, pages: newPageCache()}
+	site.handler().ServeHTTP(w, httptest.NewRequest("GET", "http://localhost"+address, nil))
+	return w.Body.String()
+}
+
+func TestOneBadSettingCostsNoOther(t *testing.T) {
+	for query, want := range map[string]string{
+		"scenario=nope":      "No scenario is named &#34;nope&#34;",
+		"deletes=%zz":        `name="deletes" value="%zz"`,
+		"rows=1&rows=2":      "more than once",
+		"evry=1h&utm_term=x": "no setting &#34;evry&#34; and &#34;utm_term&#34;",
+	} {
+		page := pageAt("/?every=7m&" + query + "&strategy=xmin")
+		for _, part := range []string{want, `name="every" value="7m"`, "selected>xmin<"} {
+			if !strings.Contains(page, part) {
+				t.Errorf("with %s, the page lacks %s", query, part)
 			}
 		}
 	}
 }
 
-func TestRefusedSettings(t *testing.T) {
-	const dsn = "postgres://me:secret@localhost/db"
-	for query, want := range map[string]string{
-		"scenario=../../scenarios/tie.yaml": "No built-in scenario",
-		"scenario=" + dsn:                   "No built-in scenario",
-		"dsn=" + dsn:                        "unknown setting",
-		"query=select+1":                    "unknown setting",
-		"strategy=" + dsn:                   "No strategy",
-		"every=" + dsn:                      "every must list",
-		"every=5x":                          "every must list",
-		"every=1h,2h,3h,4h,5h,6h,7h,8h,9h,10h,11h,12h,13h": "up to 12",
-		"every=1m+5m":                            "commas between them",
-		"every=1,5h":                             "a point for decimals",
-		"every=1m&every=5m":                      "twice",
-		"deletes=%zz":                            "not well formed",
-		"deletes=5":                              "0.05 or 5%",
-		"every=1s":                               "86,400 polls",
-		"rows=" + dsn:                            "rows must be",
-		"rows=1.5":                               "rows must be",
-		"rows=100001":                            "takes 100,000 rows",
-		"operations=200001":                      "200,000 operations",
-		"deletes=NaN":                            "from 0 to 1",
-		"burst=2":                                "from 0 to 1",
-		"strategy=diff&rows=100000":              "could scan",
-		"scenario=tie&operations=5":              "written script",
-		"scenario=hot-rows&rows=10":              "hot has 50 rows",
-		"scenario=live&every=1s,2s,3s,4s,5s,6s,": "19 captures",
-	} {
-		if _, err := parseRun(
-			query,
-		); err == nil || !strings.Contains(err.Error(), want) ||
-			strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: error %v, want %q", query, err, want)
+func TestAPastedPasswordDoesNotComeBack(t *testing.T) {
+	for _, dsn := range []string{"postgres://me:secret@localhost/db", "host=localhost+password=secret"} {
+		for _, key := range []string{"scenario=", "every=", "strategy=", "rows=", "dsn=", ""} {
+			if strings.Contains(pageAt("/?"+key+dsn)+pageAt("/scenario.yaml?"+key+dsn), "secret") {
+				t.Errorf("it comes back from %s%s", key, dsn)
+			}
 		}
 	}
 }
 
 func TestADownloadGoesPastThePagesLimits(t *testing.T) {
-	w := httptest.NewRecorder()
-	download(w, httptest.NewRequest("GET", "/scenario.yaml?rows=1000000&operations=2000000&every=1s", nil))
-	s, err := scenario.Parse(scenario.ScenarioFile, w.Body.Bytes(), scenario.Overrides{})
+	file := pageAt("/scenario.yaml?rows=1000000&operations=2000000&every=1s")
+	s, err := scenario.Parse(scenario.ScenarioFile, []byte(file), scenario.Overrides{})
 	if err != nil || s.Rows != 1_000_000 || s.Operations() != 2_000_000 || s.Captures[0].Name != "poll-1s" {
-		t.Errorf("error %v from:\n%s", err, w.Body)
+		t.Errorf("error %v from:\n%s", err, file)
 	}
 }

@@ -3,99 +3,135 @@ package serve
 import (
 	"cmp"
 	_ "embed"
+	"encoding/json"
 	"html/template"
 	"net/http"
 	"sync"
 
-	"github.com/cdclab/cdclab/internal/fault"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/scenario"
-	"github.com/cdclab/cdclab/internal/study/matrix"
 	"github.com/cdclab/cdclab/internal/view/htmlview"
-	"github.com/cdclab/cdclab/scenarios"
+	"github.com/cdclab/cdclab/pipelines"
 )
 
 var (
 	//go:embed assets/shell.html
-	markup string
+	shellMarkup string
 	//go:embed assets/shell.css
-	style string
+	shellStyle string
 	//go:embed assets/shell.js
-	script string
+	shellScript string
 
-	shellTemplate = template.Must(template.New("shell").Parse(markup))
-	strategies    = matrix.Strategies()
+	shellTemplate = template.Must(template.New("").Funcs(template.FuncMap{"list": humanize.List}).Parse(shellMarkup))
 )
 
-// shell is the page around an article. The matrix has no Form.
+// tab is a link at the top of every page.
+type tab struct{ Name, Address string }
+
+var (
+	scenariosTab = tab{"Scenarios", "/"}
+	faultsTab    = tab{"Faults", "/?scenario=" + defaultFault}
+	matrixTab    = tab{"Matrix", "/matrix"}
+	scorecardTab = tab{"Scorecard", "/scorecard"}
+)
+
+// shell is the page around an article.
 type shell struct {
-	Form    *form
+	Tab     tab
 	Article *htmlview.Article
-	Error   string
-	// Start has the page ask for the missing article as soon as it loads.
-	Start bool
+	// Runs says that the page has a Run button, and Start that it presses that itself.
+	Runs, Start bool
+	// Form holds the settings of a run, if it has any. Catalogue is shown in place of an article.
+	Form      *form
+	Catalogue []group
 }
+
+func (shell) Tabs() []tab { return []tab{scenariosTab, faultsTab, matrixTab, scorecardTab} }
 
 type form struct {
-	settings
-	Scenarios  []settings
+	*request
+	Menu       []group
 	Strategies []result.Strategy
-	Download   template.URL
+	Mistakes   []mistake
 }
 
-// stopsServer reports whether s would take down the server that all the page's runs share.
-func stopsServer(s *scenario.Scenario) bool { return s.HasFault(fault.Kind.StopsServer) }
+// field is a box to type in. It is text, as type="number" drops keys unseen: 1% would be sent as 1.
+type field struct{ Key, Label, InputMode, Typed, Problem string }
 
-// builtins are the scenarios that the page offers.
-var builtins = sync.OnceValue(func() (all []settings) {
-	for _, name := range scenarios.Names {
-		if s, err := scenario.LoadBuiltin(name, scenario.Overrides{}); err == nil && !stopsServer(s) {
-			all = append(all, settingsOf(s))
-		}
-	}
-	return all
-})
+func (f *form) Field(key, label, inputMode string) field {
+	return field{key, label, inputMode, f.Typed.Get(key), f.Problems[key]}
+}
 
 func (s *Site) showRun(w http.ResponseWriter, r *http.Request) {
-	request, err := parseRun(r.URL.RawQuery)
-	view := shell{Form: &form{
-		settings: request.settings, Scenarios: builtins(), Strategies: strategies,
-		Download: template.URL("/" + scenario.ScenarioFile + request.address()[1:]),
-	}}
-	if err != nil {
-		view.Error = s.publicMessage(err)
-	} else {
-		view.Article = s.pages.get(request.address())
+	request := parseRun(r.URL.RawQuery)
+	view := shell{Tab: scenariosTab, Runs: true, Form: &form{request, scenarioMenu(), strategies, mistakes}}
+	if request.Mistake != "" {
+		view.Tab, view.Form.Menu = faultsTab, faultMenu()
 	}
-	view.write(w, r)
+	if len(request.Problems) > 0 {
+		view.write(w, http.StatusBadRequest)
+		return
+	}
+	s.showOrStart(w, r, view, request.address())
 }
 
 func (s *Site) showMatrix(w http.ResponseWriter, r *http.Request) {
-	shell{Article: s.pages.get(matrixAddress)}.write(w, r)
+	s.showOrStart(w, r, shell{Tab: matrixTab, Runs: true}, matrixTab.Address)
 }
 
-func (view shell) write(w http.ResponseWriter, r *http.Request) {
-	// An address that the user typed runs at once. A link from another site waits for the button.
+// showOrStart shows the article that is kept for address. If there is none, an address that the user typed
+// runs at once, and a link from another site waits for the button.
+func (s *Site) showOrStart(w http.ResponseWriter, r *http.Request, view shell, address string) {
 	from := r.Header.Get("Sec-Fetch-Site")
-	view.Start = view.Article == nil && view.Error == "" && (from == "none" || from == "same-origin")
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	if view.Error != "" {
-		w.WriteHeader(http.StatusBadRequest)
+	view.Article = s.pages.get(address)
+	view.Start = view.Article == nil && (from == "none" || from == "same-origin")
+	view.write(w, http.StatusOK)
+}
+
+func showScenarios(w http.ResponseWriter, _ *http.Request) {
+	view := shell{Tab: scenariosTab, Article: &htmlview.Article{Title: "The scenarios"}, Catalogue: scenarioMenu()}
+	view.write(w, http.StatusOK)
+}
+
+var publishedScorecard = sync.OnceValues(func() (*htmlview.Article, error) {
+	var card result.Scorecard
+	if err := json.Unmarshal(pipelines.Scorecard, &card); err != nil {
+		return nil, err
 	}
+	return htmlview.Scorecard(&card)
+})
+
+func (s *Site) showScorecard(w http.ResponseWriter, _ *http.Request) {
+	article, err := publishedScorecard()
+	if err != nil {
+		http.Error(w, s.publicMessage(err), http.StatusInternalServerError)
+		return
+	}
+	shell{Tab: scorecardTab, Article: article}.write(w, http.StatusOK)
+}
+
+func (view shell) write(w http.ResponseWriter, status int) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
 	view.Article = cmp.Or(view.Article, &htmlview.Article{Title: "Not run yet"})
 	_ = shellTemplate.Execute(w, view) // the browser has gone
 }
 
-func download(w http.ResponseWriter, r *http.Request) {
-	request, err := parse(r.URL.RawQuery)
-	var file []byte
-	if err == nil {
-		file, err = request.scenario.YAML()
+// download answers with the scenario's file, or else with a message.
+func (s *Site) download(w http.ResponseWriter, r *http.Request) {
+	request := parse(r.URL.RawQuery)
+	failure := message{Problems: request.Problems}
+	if len(request.Problems) == 0 {
+		file, err := request.scenario.YAML()
+		if err == nil {
+			w.Header().Set("Content-Disposition", `attachment; filename="`+scenario.ScenarioFile+`"`)
+			asset("application/yaml", string(file))(w, r)
+			return
+		}
+		failure.Error = s.publicMessage(err)
 	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	w.Header().Set("Content-Disposition", `attachment; filename="`+scenario.ScenarioFile+`"`)
-	asset("application/yaml", string(file))(w, r)
+	w.Header().Set("Content-Type", messageType)
+	w.WriteHeader(http.StatusBadRequest)
+	send(w, failure)
 }

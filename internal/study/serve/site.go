@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cdclab/cdclab/internal/pg"
@@ -24,29 +25,36 @@ import (
 
 // Site serves the page, and runs what it asks for on one server.
 type Site struct {
-	server   *pg.Server
+	// server is replaced only by whoever has the queue's turn.
+	server   atomic.Pointer[pg.Server]
+	options  pg.Options
 	hosts    []string
 	logError func(error)
 	queue    queue
 	pages    *pageCache
 }
 
-// New returns a site that answers to loopback names and to hosts. It passes
+// Open opens a server, and returns a site that answers to loopback names and to hosts. It passes
 // to logError each error that the page may not show.
-func New(server *pg.Server, hosts []string, logError func(error)) *Site {
-	s := &Site{server: server, logError: logError, queue: newQueue(), pages: newPageCache()}
-	for _, host := range slices.Concat(hosts, []string{"localhost", "127.0.0.1", "[::1]"}) {
-		s.hosts = append(s.hosts, hostname(host))
-	}
-	return s
-}
-
-// Prepare runs the reference day, so that the page opens on it. Call it before Serve.
-func (s *Site) Prepare(ctx context.Context) (*result.Result, error) {
-	day, err := parse("")
+func Open(ctx context.Context, options pg.Options, hosts []string, logError func(error)) (*Site, error) {
+	server, err := pg.Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
+	s := &Site{options: options, logError: logError, queue: newQueue(), pages: newPageCache()}
+	s.server.Store(server)
+	for _, host := range slices.Concat(hosts, []string{"localhost", "127.0.0.1", "[::1]"}) {
+		s.hosts = append(s.hosts, hostname(host))
+	}
+	return s, nil
+}
+
+// Close closes the site's server. Call it after Serve.
+func (s *Site) Close() error { return s.server.Load().Close() }
+
+// Prepare runs the reference day, so that the page opens on it. Call it before Serve.
+func (s *Site) Prepare(ctx context.Context) (*result.Result, error) {
+	day := parse("")
 	article, res, err := s.run(ctx, day, nil)
 	if err == nil {
 		s.pages.put(day.address(), article)
@@ -83,10 +91,12 @@ func (s *Site) handler() http.Handler {
 	mux.HandleFunc("POST /{$}", s.startRun)
 	mux.HandleFunc("GET /matrix", s.showMatrix)
 	mux.HandleFunc("POST /matrix", s.startMatrix)
-	mux.HandleFunc("GET /scenario.yaml", download)
+	mux.HandleFunc("GET /scenarios", showScenarios)
+	mux.HandleFunc("GET /scorecard", s.showScorecard)
+	mux.HandleFunc("GET /scenario.yaml", s.download)
 	mux.HandleFunc("GET /healthz", s.health)
-	mux.Handle("GET /lab.css", asset("text/css", htmlview.Style+style))
-	mux.Handle("GET /lab.js", asset("text/javascript", htmlview.Script+script))
+	mux.Handle("GET /lab.css", asset("text/css", htmlview.Style+shellStyle))
+	mux.Handle("GET /lab.js", asset("text/javascript", htmlview.Script+shellScript))
 	protected := http.NewCrossOriginProtection().Handler(mux)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

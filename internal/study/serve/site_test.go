@@ -3,9 +3,11 @@ package serve
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -29,14 +31,28 @@ type rig struct {
 	stop func()
 }
 
-func start(t *testing.T, server *pg.Server) *rig {
+// guest makes a site use a server that the test has.
+func guest(server *pg.Server) pg.Options { return pg.Options{DSN: pgtest.DSN(server)} }
+
+// shared makes a site use the server that the package's tests share.
+func shared(t *testing.T) pg.Options {
+	return pg.Options{DSN: pgtest.DSN(pgtest.Disposable(t)), Disposable: true}
+}
+
+// own gives a site a throwaway.
+func own() pg.Options { return pg.Options{BinDir: os.Getenv("LAB_PG_BIN")} }
+
+func start(t *testing.T, options pg.Options) *rig {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := &rig{t: t, url: URL(listener.Addr().String()), failures: make(chan error, 10)}
-	r.Site = New(server, []string{"Lab.example:80"}, func(err error) { r.failures <- err })
+	r.Site, err = Open(t.Context(), options, []string{"Lab.example:80"}, func(err error) { r.failures <- err })
+	if err != nil {
+		t.Fatal(err)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -46,7 +62,12 @@ func start(t *testing.T, server *pg.Server) *rig {
 		}
 	}()
 	r.stop = func() { cancel(); <-done }
-	t.Cleanup(r.stop)
+	t.Cleanup(func() {
+		r.stop()
+		if err := r.Close(); err != nil {
+			t.Error(err)
+		}
+	})
 	return r
 }
 
@@ -93,7 +114,7 @@ func (r *rig) until(response *http.Response, status string) message {
 }
 
 func TestOnlyThePageItselfIsAnswered(t *testing.T) {
-	r := start(t, pgtest.Server(t))
+	r := start(t, shared(t))
 	for _, test := range []struct {
 		method, header, value string
 		want                  int
@@ -130,7 +151,7 @@ func TestOnlyThePageItselfIsAnswered(t *testing.T) {
 
 func TestQueueCancelAndStop(t *testing.T) {
 	server := pgtest.Own(t, pg.Options{})
-	r := start(t, server)
+	r := start(t, guest(server))
 	first := r.ask("POST", long)
 	r.until(first, "writing")
 	var waiting []*http.Response
@@ -149,8 +170,8 @@ func TestQueueCancelAndStop(t *testing.T) {
 
 	r.until(r.ask("POST", long), "writing")
 	r.stop()
-	if r.pages.get(long) != nil {
-		t.Error("a cancelled run went on to its end")
+	if len(r.pages.order) != 1 {
+		t.Errorf("a cancelled run went on to its end: %v are kept", r.pages.order)
 	}
 	var left int
 	conn, err := server.Connect(t.Context())
@@ -166,8 +187,8 @@ func TestQueueCancelAndStop(t *testing.T) {
 }
 
 func TestAServersTroubleStaysOffThePage(t *testing.T) {
-	own := pgtest.Own(t, pg.Options{})
-	r := start(t, pgtest.Own(t, pg.Options{DSN: pgtest.DSN(own)}))
+	given := pgtest.Own(t, pg.Options{})
+	r := start(t, guest(given))
 	address := strings.TrimPrefix(r.url, "http://")
 	if err := Check(t.Context(), address); err != nil {
 		t.Error(err)
@@ -175,8 +196,11 @@ func TestAServersTroubleStaysOffThePage(t *testing.T) {
 	if m := r.until(r.ask("POST", "/?scenario=retention"), ""); !strings.Contains(m.Error, "--disposable") {
 		t.Errorf("a guest that would fill the log got %+v", m)
 	}
+	if m := r.until(r.ask("POST", "/?scenario=crash-idle"), ""); !strings.Contains(m.Error, "stops the server") {
+		t.Errorf("a guest that would crash the server got %+v", m)
+	}
 
-	if err := own.Crash(t.Context()); err != nil {
+	if err := given.Crash(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if m := r.until(
@@ -188,6 +212,48 @@ func TestAServersTroubleStaysOffThePage(t *testing.T) {
 	}
 	if err := Check(t.Context(), address); err == nil || !strings.Contains(err.Error(), "503") {
 		t.Errorf("the check says %v", err)
+	}
+}
+
+func TestADeadThrowawayIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := start(t, own())
+	crash := func() {
+		if err := r.server.Load().Crash(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	crash()
+	if m := r.until(r.ask("POST", "/?scenario=tie"), ""); m.Body == "" {
+		t.Errorf("a run got %+v", m)
+	}
+	crash()
+	if response := r.ask("GET", "/healthz"); response.StatusCode != http.StatusOK {
+		t.Errorf("the check got %s", response.Status)
+	}
+	// A crash that a scenario asks for is no death.
+	if m := r.until(r.ask("POST", "/?scenario=crash-undelivered"), ""); m.Body == "" {
+		t.Errorf("a run that crashes the server got %+v", m)
+	}
+	if len(r.failures) != 2 || !errors.Is(<-r.failures, errReplaced) {
+		t.Errorf("the lab's output does not tell of just two new servers")
+	}
+}
+
+// One person's run is real. As it takes ten seconds, the other's is put in the cache by hand.
+func TestEachRunOnTheRealClockHasItsOwnAddress(t *testing.T) {
+	t.Parallel()
+	r := start(t, own())
+	mine := r.until(r.ask("POST", long), "")
+	theirs := parse(strings.TrimPrefix(long, "/?") + "&run=theirs").address()
+	r.pages.put(theirs, &htmlview.Article{Body: "their result"})
+	for address, want := range map[string]string{mine.Address: string(mine.Body), theirs: "their result", long: ""} {
+		if page := r.text(r.ask("GET", address)); !strings.Contains(page, "<main>"+want+"</main>") {
+			t.Errorf("%s shows another result", address)
+		}
+	}
+	if !strings.HasPrefix(mine.Address, long+"&run=") {
+		t.Errorf("the run got %+v", mine)
 	}
 }
 

@@ -1,6 +1,8 @@
 package serve
 
 import (
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -8,45 +10,73 @@ import (
 
 	"github.com/cdclab/cdclab/internal/capture"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
+	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/scenario"
-	script0 "github.com/cdclab/cdclab/internal/script"
+	"github.com/cdclab/cdclab/internal/script"
 	"github.com/cdclab/cdclab/internal/study/matrix"
 )
 
-// load makes the variant of base that the request asks for.
-func (r *request) load(base *scenario.Scenario) (err error) {
-	own := r.original
-	o := scenario.Overrides{
-		Rows: override(r.Rows, own.Rows), Operations: override(r.Operations, own.Operations),
-		Deletes: override(r.Deletes, own.Deletes),
-	}
-	if r.Burst != own.Burst {
-		o.Burst = &script0.Burst{}
-		if from := (base.Duration / 12).Truncate(time.Millisecond); r.Burst > 0 { // on a day, 02:00 to 04:00
-			o.Burst = &script0.Burst{From: from, To: 2 * from, Share: r.Burst}
-		}
-	}
-	switch strategy := strategyNamed(r.Strategy); {
-	case strategy != nil:
-		o.Captures, o.SoftDeletes = strategyAndLog(strategy, base, r.Every), strategy.SoftDeletes
-	case slices.Equal(r.Every, own.Every):
-	case len(own.Every) == 0 || reflect.DeepEqual(base.Captures, scenario.DefaultCaptures(own.Every...)):
-		o.Every = r.Every
-	default:
-		o.Captures = atIntervals(base.Captures, r.Every)
-	}
+// load makes the variant of base that the request asks for. If there is none, it blames a setting.
+func (r *request) load(base *scenario.Scenario) {
+	o := r.overrides(base)
+	var err error
 	if r.scenario, err = scenario.LoadBuiltin(r.Scenario, o); err != nil {
-		return refusal(err.Error()) // it quotes only a built-in file and numbers
+		r.blame(base)
+		return
 	}
 	r.needsFile = o.Captures != nil || o.Burst != nil
-	// Only a hazard's description is about its writes alone, and so still true.
-	if changes := humanize.List(r.changes("%s set to %s")); changes != "" && base.Hazard {
+	switch changes := humanize.List(r.changes("%s set to %s")); {
+	case r.Mistake != "":
+		r.scenario.About = base.About + " " + mistakeNamed(r.Mistake).About
+	case changes == "":
+	case base.Hazard: // its description is about its writes alone, and so still true
 		r.scenario.About = base.About + " Here with " + changes + "."
-	} else if changes != "" {
+	default:
 		r.scenario.About = "The scenario " + r.Scenario + ", with " + changes + "."
 	}
-	return nil
+}
+
+// blame finds the first setting with which the scenario no longer loads.
+func (r *request) blame(base *scenario.Scenario) {
+	s := r.original
+	for _, key := range r.keys() {
+		_ = s.set(key, r.text(key)) // it has been read once
+		if _, err := scenario.LoadBuiltin(r.Scenario, s.overrides(base)); err != nil {
+			if e, ok := errors.AsType[*input.Error](err); ok {
+				err = &input.Error{Cause: e.Cause, Try: e.Try} // with no line, as the user has seen no file
+			}
+			r.Problems[key] = fmt.Sprintf("In %s, %v", r.Scenario, err)
+			return
+		}
+	}
+}
+
+// overrides turns base into the scenario of these settings.
+func (s settings) overrides(base *scenario.Scenario) scenario.Overrides {
+	own := settingsOf(base)
+	o := scenario.Overrides{
+		Rows: override(s.Rows, own.Rows), Operations: override(s.Operations, own.Operations),
+		Deletes: override(s.Deletes, own.Deletes),
+	}
+	if s.Burst != own.Burst {
+		o.Burst = &script.Burst{}
+		if from := (base.Duration / 12).Truncate(time.Millisecond); s.Burst > 0 { // on a day, 02:00 to 04:00
+			o.Burst = &script.Burst{From: from, To: 2 * from, Share: s.Burst}
+		}
+	}
+	switch strategy := strategyNamed(s.Strategy); {
+	case s.Mistake != "":
+		o.Captures = mistakeNamed(s.Mistake).captures()
+	case strategy != nil:
+		o.Captures, o.SoftDeletes = strategyAndLog(strategy, base, s.Every), strategy.SoftDeletes
+	case slices.Equal(s.Every, own.Every):
+	case len(own.Every) == 0 || reflect.DeepEqual(base.Captures, scenario.DefaultCaptures(own.Every...)):
+		o.Every = s.Every
+	default:
+		o.Captures = atIntervals(base.Captures, s.Every)
+	}
+	return o
 }
 
 func override[T comparable](value, original T) *T {
@@ -55,6 +85,8 @@ func override[T comparable](value, original T) *T {
 	}
 	return &value
 }
+
+var strategies = matrix.Strategies()
 
 func strategyNamed(name string) *result.Strategy {
 	if i := slices.IndexFunc(strategies, func(s result.Strategy) bool { return s.Name == name }); i >= 0 {

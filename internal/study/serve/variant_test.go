@@ -21,11 +21,7 @@ import (
 // chosen returns the scenario that the page runs for a choice from its two menus.
 func chosen(t *testing.T, name, strategy string) *scenario.Scenario {
 	t.Helper()
-	r, err := parseRun("scenario=" + name + "&strategy=" + strategy)
-	if err != nil {
-		t.Fatalf("%s, %s: %v", name, strategy, err)
-	}
-	return r.scenario
+	return accepted(t, "scenario="+name+"&strategy="+strategy).scenario
 }
 
 func measure(t *testing.T, server *pg.Server, s *scenario.Scenario) *result.Result {
@@ -45,6 +41,7 @@ func outcome(c result.Capture) []any {
 
 // The server is the test's own, as another test's transaction would make xmin repeat.
 func TestThePageAgreesWithEveryCellOfTheMatrix(t *testing.T) {
+	t.Parallel()
 	server := pgtest.Own(t, pg.Options{})
 	m, err := matrix.Measure(t.Context(), server, nil)
 	if err != nil {
@@ -104,6 +101,16 @@ func TestAStrategyMeetsTheScenariosOutagesAndCrashes(t *testing.T) {
 		seesUpdates := c.Settings.Cursor != "id"
 		if len(c.Settings.Crashes) != 2 || c.Replica.Right() != seesUpdates {
 			t.Errorf("%s has the crashes %v, and the copy %+v", c.Name, c.Settings.Crashes, c.Replica)
+		}
+	}
+}
+
+func TestEachMistakeShowsInTheFaultThatTheMenuSuggests(t *testing.T) {
+	for _, m := range mistakes {
+		res := measure(t, pgtest.Disposable(t), accepted(t, "scenario="+m.CaughtBy+"&mistake="+m.Name).scenario)
+		careless, careful := res.Captures[res.Index("careless")], res.Captures[res.Index("careful")]
+		if careless.Replica.Right() || !careful.Replica.Right() || careful.TotalLost() > 0 {
+			t.Errorf("%s: the careless one has %+v, and the careful one %+v", m.Name, careless.Score, careful.Score)
 		}
 	}
 }
