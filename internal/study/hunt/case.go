@@ -81,7 +81,7 @@ func (r *run) drawWrites(c *plan, on switches) {
 			}
 		}
 	}
-	if on[largeTransaction] && r.PayloadBytes == 0 && (c.HoldsSnapshot() || r.IntN(2) == 0) {
+	if on[largeTransaction] && r.PayloadBytes == 0 {
 		r.addLargeInsert(c, on)
 	}
 }
@@ -105,10 +105,25 @@ func (r *run) vary(step script.Step, on switches) script.Step {
 	return step
 }
 
-// addLargeInsert puts it into a transaction, if there is one. Or it comes early, and most of it is deleted again.
+// addLargeInsert puts it where it will be undone, if the server streams it before that. Otherwise it is in half of the
+// cases: early, with most of it deleted again, or in a transaction if there is one.
 func (r *run) addLargeInsert(c *plan, on switches) {
 	large := script.Step{Op: change.Insert, ID: 1001, To: 1000 + largeRows, Continues: true}
-	if on[bulkDelete] {
+	var undoings []int
+	for i, step := range c.steps {
+		if step.Op == change.Rollback || step.Op == change.RollbackTo {
+			undoings = append(undoings, i)
+		}
+	}
+	switch {
+	case on[streaming] && len(undoings) > 0:
+		i := pick(r.Rand, undoings...)
+		large.At, large.Txn = c.steps[i].At, c.steps[i].Txn
+		c.steps = slices.Insert(c.steps, i, large)
+		return
+	case !c.HoldsSnapshot() && r.IntN(2) == 0:
+		return
+	case on[bulkDelete]:
 		large.At = r.someTime(1, 20)
 		c.insert(large)
 		large.Op, large.To = change.Delete, large.To-10

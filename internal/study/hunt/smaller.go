@@ -15,9 +15,9 @@ type pass func(*failure) []*plan
 
 // passes are in the order of what each saves the later ones.
 var passes = []pass{
-	keepBlamed, dropCases(4), dropCases(2), dropCases(1), dropSettings, keepOneFault, dropSteps(16), dropSteps(8),
-	dropSteps(4), dropFaults, dropTransactions, dropSteps(2), dropSteps(1), simplifySteps, simplifyFaults, renumberRows,
-	tidyTimes,
+	keepBlamed, updateOnly, dropCases(4), dropCases(2), dropCases(1), dropSettings, keepOneFault, dropSteps(16),
+	dropSteps(8), dropSteps(4), dropFaults, dropTransactions, dropSteps(2), dropSteps(1), simplifySteps, simplifyFaults,
+	renumberRows, tidyTimes,
 }
 
 // proposal is plan number n of a pass.
@@ -65,8 +65,8 @@ func (p *plan) removeCases(remove func(n time.Duration) bool) {
 // an earlier case, as a first copy lasts for several.
 func keepBlamed(f *failure) []*plan {
 	blamed := func(step script.Step) bool { return slices.Contains(f.rowsOf(step), f.row) }
-	if !slices.ContainsFunc(f.steps, blamed) { // a first copy got it wrong, and any write will do
-		return []*plan{f.with(func(p *plan) { p.steps = []script.Step{{At: f.steps[0].At, Op: change.Update, ID: 1}} })}
+	if !slices.ContainsFunc(f.steps, blamed) {
+		return nil
 	}
 	keepRow := func(p *plan) { p.removeSteps(func(step script.Step) bool { return !blamed(step) }) }
 	cases := f.with(func(p *plan) {
@@ -78,6 +78,20 @@ func keepBlamed(f *failure) []*plan {
 	})
 	row := cases.with(keepRow)
 	return []*plan{row.with(func(p *plan) { p.Faults = nil }), row, cases, f.with(keepRow)}
+}
+
+// updateOnly puts one update in place of all the steps. Any write will do if the first copy is wrong. If a value is,
+// it takes many rows: the lab makes a write's values from its number, so dropping an earlier one changes them.
+func updateOnly(f *failure) []*plan {
+	if len(f.steps) <= 1 {
+		return nil
+	}
+	one := script.Step{At: f.steps[0].At, Op: change.Update, ID: 1}
+	many := script.Step{At: one.At, Op: change.Update, ID: 1, To: largeRows, Continues: true}
+	return []*plan{
+		f.with(func(p *plan) { p.steps = []script.Step{one} }),
+		f.with(func(p *plan) { p.Rows, p.steps, p.Faults = largeRows, []script.Step{many}, nil }),
+	}
 }
 
 func dropCases(size time.Duration) pass {

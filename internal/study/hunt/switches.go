@@ -15,12 +15,12 @@ type switches map[string]bool
 // chances has the share of the runs in which a kind is on, where that is not usualChance. The rarer ones cost much
 // time, or end or hide what comes after them.
 var chances = map[string]float64{
-	insert: 0.9, rowRange: 0.9, transaction: 0.9, deletion: 0.9,
+	insert: 0.9, rowRange: 0.9, transaction: 0.9, deletion: 0.9, rollback: 0.8,
 	string(fault.CaughtUp): 0.9, string(fault.Undelivered): 0.8, string(fault.Kill): 0.9,
 	string(fault.Restart): 0.3, string(fault.Crash): 0.3, string(fault.Failover): 0.25,
 	truncate: 0.25, longTransaction: 0.2, largeTransaction: 0.5, bulkDelete: 0.4, hugeKeys: 0.3,
 	addColumn: 0.25, retypeColumn: 0.25, renameColumn: 0.25, dropColumn: 0.25, attachPartition: 0.8,
-	defaultIdentity: 0.5, largeValues: 0.3, softDeletes: 0.1, coarseStamps: 0.15, streaming: 0.3, manyRows: 0.1,
+	defaultIdentity: 0.5, largeValues: 0.3, softDeletes: 0.1, coarseStamps: 0.15, streaming: 0.8, manyRows: 0.1,
 }
 
 const usualChance = 0.6
@@ -90,6 +90,7 @@ func (on switches) settleConflicts() {
 	offIf(!on[transaction], longTransaction, rewrite)
 	offIf(!on[insert] || !on[rowRange], largeTransaction)
 	offIf(!on[largeTransaction] || !on[deletion], bulkDelete)
+	offIf(!on[largeTransaction] && !on[largeValues], streaming) // nothing else would be streamed
 	offIf(on[longTransaction], truncate, addColumn, retypeColumn, renameColumn, dropColumn)
 }
 
