@@ -14,7 +14,7 @@ func TestScorecard(t *testing.T) {
 	const inner = "LABTEST_INNER_SCORECARD"
 	if os.Getenv(inner) != "" {
 		labtest.Scorecard(t, labtest.Lab{Poll: naivePoller, Promises: "right_copy"}, labtest.Trials{
-			Only:   []string{"overwrite", "hard-delete", "late-commit", "table-shop"},
+			Only:   []string{"overwrite", "hard-delete", "late-commit", "add-column", "table-shop"},
 			Accept: []string{"hard-*"}, Jobs: 2,
 		})
 		return
@@ -25,6 +25,7 @@ func TestScorecard(t *testing.T) {
 	for _, want := range []string{
 		"--- PASS: TestScorecard/overwrite", "--- SKIP: TestScorecard/hard-delete",
 		"--- FAIL: TestScorecard/late-commit", "--- SKIP: TestScorecard/table-shop", "left a wrong copy (1 stale)",
+		"--- FAIL: TestScorecard/add-column", "refused: ", // as it cannot scan the new column
 	} {
 		if !strings.Contains(string(output), want) {
 			t.Errorf("want %q in:\n%s", want, output)

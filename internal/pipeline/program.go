@@ -38,11 +38,16 @@ type goCode struct {
 
 var errKilled = errors.New("the pipeline has been killed")
 
+// returnedError is to Go code what an *exec.ExitError is to a command.
+type returnedError struct{ error }
+
+func (e returnedError) Unwrap() error { return e.error }
+
 func (c *goCode) run(ctx context.Context, source Source) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	c.cancel.Store(&cancel)
-	return c.f(ctx, source, func(e change.Event) error {
+	err := c.f(ctx, source, func(e change.Event) error {
 		c.limit.wait()
 		c.delivering.RLock()
 		defer c.delivering.RUnlock()
@@ -51,6 +56,10 @@ func (c *goCode) run(ctx context.Context, source Source) error {
 		}
 		return c.deliver(e)
 	})
+	if err != nil {
+		return returnedError{err}
+	}
+	return nil
 }
 
 func (c *goCode) signal(_ context.Context, attempt *fault.Attempt) error {

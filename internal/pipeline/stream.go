@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"time"
 
 	"github.com/cdclab/cdclab/internal/capture"
@@ -40,6 +41,13 @@ var (
 
 // ErrKeepsFailing is for a pipeline that never exits, but starts over whenever it fails, as a subscription does.
 var ErrKeepsFailing = errors.New("the pipeline kept failing")
+
+// GaveUp reports whether an audit's error is one that the pipeline itself stopped with, unlike a hang.
+func GaveUp(err error) bool {
+	_, exited := errors.AsType[*exec.ExitError](err)
+	_, returned := errors.AsType[returnedError](err)
+	return exited || returned || errors.Is(err, ErrKeepsFailing)
+}
 
 // A few retries explain a timeout. After this many the lab does not wait for it.
 const fewRetries, mostRetries = 3, 100

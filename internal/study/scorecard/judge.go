@@ -3,7 +3,6 @@ package scorecard
 import (
 	"errors"
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 
@@ -58,7 +57,7 @@ func judgeError(t result.Trial, err error) result.Trial {
 		return t
 	}
 	t.Verdict, t.Cause = result.Unknown, result.NoScore
-	if _, exited := errors.AsType[*exec.ExitError](err); exited || errors.Is(err, pipeline.ErrKeepsFailing) {
+	if pipeline.GaveUp(err) {
 		t.Verdict, t.Cause = result.Refused, result.Exited
 	}
 	first, rest, _ := strings.Cut(captureName.ReplaceAllString(humanize.Error(err), ""), "\n")
