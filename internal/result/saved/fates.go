@@ -2,9 +2,6 @@ package saved
 
 import (
 	"context"
-	"encoding/json"
-	"io"
-	"path/filepath"
 	"slices"
 
 	"github.com/cdclab/cdclab/internal/change"
@@ -45,9 +42,7 @@ func (r *Run) Fates(ctx context.Context, captures ...int) ([]*Fates, error) {
 	}
 	var unjudged []int
 	for _, i := range captures {
-		if err := r.readFates(i); err != nil {
-			return nil, err
-		} else if r.fates[i] == nil {
+		if r.fates[i] == nil && !r.ReadKept(fatesFile(i), &r.fates[i]) {
 			unjudged = append(unjudged, i)
 		}
 	}
@@ -61,31 +56,13 @@ func (r *Run) Fates(ctx context.Context, captures ...int) ([]*Fates, error) {
 	return r.fates, nil
 }
 
-func (r *Run) readFates(capture int) error {
-	if r.fates[capture] != nil {
-		return nil
-	}
-	var f Fates
-	if kept, err := r.ReadIfKept(fatesFile(capture), &f); !kept || err != nil {
-		return err
-	}
-	unnamed := func(code byte) bool { return int(code) >= len(f.Names) }
-	if len(f.Codes) != len(r.Truth.Operations) || slices.ContainsFunc(f.Codes, unnamed) {
-		return badFolder("read %s: it does not give each operation a fate\nTry: remove it, as the run opens without",
-			filepath.Join(r.Dir, fatesFile(capture)))
-	}
-	r.fates[capture] = &f
-	return nil
-}
-
 // attachFates keeps those of each capture that has been judged.
 func (d *Draft) attachFates() error {
 	for i, judgment := range d.judgments {
 		if judgment == nil {
 			continue
 		}
-		write := func(w io.Writer) error { return json.NewEncoder(w).Encode(fatesOf(judgment)) }
-		if err := d.Attach(fatesFile(i), write); err != nil {
+		if err := d.Keep(fatesFile(i), fatesOf(judgment)); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -58,6 +59,8 @@ type Run struct {
 	// Keys has each row's real key by its id, unless the run is on items.
 	Keys map[int64]string
 
+	// resultSum is the checksum of an opened run's result.json.
+	resultSum uint32
 	judgments []*tally.Judgment
 	fates     []*Fates
 }
@@ -133,20 +136,13 @@ func (r *Run) readJSON(name string, into any) error {
 	if err == nil {
 		err = json.Unmarshal(data, into)
 	}
+	if name == resultFile {
+		r.resultSum = crc32.ChecksumIEEE(data)
+	}
 	if err != nil {
 		return badFolder("read %s: %w", filepath.Join(r.Dir, name), err)
 	}
 	return nil
-}
-
-// ReadIfKept reads a JSON file that only saves time, and that a run may lack.
-func (r *Run) ReadIfKept(name string, into any) (kept bool, err error) {
-	if err = r.readJSON(name, into); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return true, fmt.Errorf("%w\nTry: remove it, as the run opens without", err)
-	}
-	return true, nil
 }
 
 // Load reads the Truth and the Record, unless the run has them already.

@@ -130,25 +130,30 @@ func TestDamagedRunIsRefusedWithTheCause(t *testing.T) {
 	}
 }
 
-func TestDamagedFatesAreRefusedAndMissingOnesAreJudgedAgain(t *testing.T) {
-	d := draft(t, t.TempDir(), "")
-	must(t, d.Save())
-	path := filepath.Join(d.Dir, fatesFile(0))
-	read := func() ([]*Fates, error) {
+func TestKeptFatesCountOnlyWhileTheyAndTheResultAreAsSaved(t *testing.T) {
+	for name, c := range map[string]struct {
+		file, old, new string
+		want           change.Fate
+	}{
+		"as saved":          {fatesFile(0), "", "", change.Tie},
+		"an edited fate":    {fatesFile(0), "tie", "delete", change.Unexplained},
+		"a fate too few":    {fatesFile(0), "AA==", "", change.Unexplained},
+		"cut short":         {fatesFile(0), "}}\n", "", change.Unexplained},
+		"with no checksum":  {fatesFile(0), "crc32", "sum", change.Unexplained},
+		"of another result": {resultFile, "first", "second", change.Unexplained},
+	} {
+		d := draft(t, t.TempDir(), "first")
+		// The events give no tie, so that fate shows that the file was believed.
+		must(t, d.Keep(fatesFile(0), Fates{Names: []change.Fate{change.Tie}, Codes: []byte{0}}), d.Save())
+		path := filepath.Join(d.Dir, c.file)
+		text, err := os.ReadFile(path)
+		must(t, err, os.WriteFile(path, []byte(strings.Replace(string(text), c.old, c.new, 1)), 0o666))
 		run, err := Open(d.Dir)
 		must(t, err)
-		return run.Fates(t.Context(), 0)
-	}
-	for _, text := range []string{
-		``, `null`, `{"fates":["tie"],"operations":"AQ=="}`, `{"fates":["tie"],"operations":"AAA="}`, `{"fates":["x"]}`,
-	} {
-		must(t, os.WriteFile(path, []byte(text), 0o666))
-		if _, err := read(); !errors.Is(err, ErrFolder) || !strings.Contains(err.Error(), "Try: remove it") {
-			t.Errorf("%s: got %v", text, err)
+		fates, err := run.Fates(t.Context(), 0)
+		must(t, err)
+		if got := fates[0].Fate(&d.Truth.Operations[0]); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
-	}
-	must(t, os.Remove(path))
-	if fates, err := read(); err != nil || fates[0].Fate(&d.Truth.Operations[0]) != change.Unexplained {
-		t.Errorf("got %v, %v", fates, err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
-	"github.com/cdclab/cdclab/internal/view/textview"
 	"github.com/cdclab/cdclab/internal/view/wording"
 )
 
@@ -34,11 +32,8 @@ func (e *NotFoundError) Error() string { return e.Missing + "\nTry: " + e.Try }
 func Answer(ctx context.Context, run *saved.Run, q Question) (*Story, error) {
 	res, anyRow := run.Result, q.ID == 0 && q.Version == 0
 	open := anyRow && q.Captures == nil && q.Fate == change.NoFate
-	if open {
-		var s *Story
-		if kept, err := run.ReadIfKept(storyFile, &s); kept {
-			return s, err
-		}
+	if kept := (*Story)(nil); open && run.ReadKept(storyFile, &kept) {
+		return kept, nil
 	}
 	if e := res.Example; open && e != nil && e.Fate.Lost() {
 		q, anyRow = Question{ID: res.ID(e.Row), Version: e.Version, Captures: []int{res.Index(e.Capture)}}, false
@@ -99,7 +94,7 @@ func KeepAnswer(ctx context.Context, draft *saved.Draft) error {
 	} else if err != nil {
 		return err
 	}
-	return draft.Attach(storyFile, func(w io.Writer) error { return textview.WriteJSON(w, s) })
+	return draft.Keep(storyFile, s)
 }
 
 // captures returns those asked for, or else all.
