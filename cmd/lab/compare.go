@@ -30,7 +30,7 @@ func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare --table TABLE --copy TABLE",
 		Short: "Find the rows that are wrong in a real copy of a table",
-		Long: `Hold a table, or a query, against its copy. Count and list the rows that are
+		Long: `Compare a table, or a query, with its copy. Count and list the rows that are
 missing, stale, ghosts or repeated, with their likely causes. Rows that are still
 on their way are late, and not wrong. It needs only SELECT, and writes nothing.
 

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -60,12 +61,13 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lab",
 		Short: "See what change data capture loses, on a real PostgreSQL",
-		Long: `lab applies a script of writes to a real table while pollers and log consumers
-run side by side. It then holds each against the true list of changes, and gives
-every lost change a cause.
+		Long: `lab finds what change data capture (CDC) loses. It replays a script of writes on
+a real PostgreSQL, while pollers and readers of the write-ahead log (WAL, or "the
+log") copy the table. It then compares what each one got with what was committed,
+and gives every lost change a cause.
 
 Exit codes: 0 it ran and its expectations hold, 1 an expectation was missed,
-2 bad input or usage, 3 the lab could not finish, or a fault did not strike.`,
+2 bad input or usage, 3 the lab could not finish, or could not inject a fault.`,
 		Example: `  lab run               a day of 20,000 writes, five pollers and the log
   lab list              the built-in scenarios
   lab run late-commit   one way that polling loses a row
@@ -94,16 +96,21 @@ Exit codes: 0 it ran and its expectations hold, 1 an expectation was missed,
 	return root
 }
 
-// refuseUnknownTopics makes lab help NONSENSE bad usage. Cobra would exit 0.
+// refuseUnknownTopics makes lab help NONSENSE and lab completion NONSENSE bad usage. Cobra would exit 0.
 func refuseUnknownTopics(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"}) // it has just been added
 	help.PreRunE = func(_ *cobra.Command, topic []string) error {
-		if _, _, err := root.Find(topic); err != nil {
-			return usagef("%s\nTry: lab help", strings.TrimSpace(err.Error()))
+		found, rest, err := root.Find(topic)
+		if err = cmp.Or(err, cobra.NoArgs(found, rest)); err != nil {
+			return usagef("%s\nTry: %s --help", strings.TrimSpace(err.Error()), found.CommandPath())
 		}
 		return nil
 	}
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	// Cobra checks the arguments only of a command that runs.
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 }
 
 func versionCommand() *cobra.Command {

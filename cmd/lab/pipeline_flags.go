@@ -33,7 +33,7 @@ func addPipelineFlags(cmd *cobra.Command) {
 		"the `URL` of the server that holds it (LAB_DESTINATION_DSN; default: the lab's)")
 	flags.String("destination-command", "", "a `LINE` of shell that prints the destination as JSON or CSV")
 	flags.String("destination-null", "", "the `TEXT` that stands for NULL in that CSV")
-	flags.String("source-query", "", "hold the destination against this `SQL`, such as a join, in place of a table")
+	flags.String("source-query", "", "compare the destination with this `SQL`, such as a join, in place of a table")
 	flags.StringSlice("key", nil, "the `COLUMNS` that tell the query's rows apart (default: the first table's key)")
 	flags.String("env-file", "", "with no command, write the variables to this new `FILE` once the table is there")
 	flags.String("timeout", humanize.Duration(pipeline.DefaultTimeout),

@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cdclab/cdclab/internal/experiment"
+	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/shell"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/result/saved"
@@ -43,7 +45,7 @@ saved, for lab explain, lab changes and lab report.`,
 			}
 			s, err := scenario.Load(optional(args), overrides)
 			if err != nil {
-				return err
+				return notAScenario(optional(args), err)
 			}
 			// A server that forbids a capture fails the user's own expectations, but not a built-in scenario's.
 			builtin := scenario.IsBuiltin(optional(args))
@@ -54,13 +56,25 @@ saved, for lab explain, lab changes and lab report.`,
 	cmd.Flags().StringSliceVar(&flags.every, "every", nil,
 		"poll at these `intervals`, such as 1m,5m,1h, beside the log")
 	cmd.Flags().StringVar(&flags.lookback, "lookback", "", "have each poller reread this `time` below its cursor")
-	cmd.Flags().StringVar(&flags.delay, "delay", "", "have each poller leave the stamps of this last `time` for later")
+	cmd.Flags().StringVar(&flags.delay, "delay", "", "have each poller leave rows younger than this `time` for a later poll")
 	cmd.Flags().StringVar(&flags.cursor, "cursor", "",
 		"give each poller this `cursor`: timestamp, inclusive, keyset, clock, xmin or id")
 	flags.add(cmd)
 	cmd.Flags().BoolVar(&full, "full", false, "also print the costs, the lag, the faults and the story of a loss")
 	runner.add(cmd)
 	return cmd
+}
+
+// notAScenario replaces err, which would list every key as unknown, if the file describes a pipeline.
+func notAScenario(file string, err error) error {
+	if info, absent := os.Stat(file); absent != nil || !info.Mode().IsRegular() {
+		return err // a named pipe cannot be read again
+	}
+	if p, unread := pipeline.Load(file); unread == nil && len(p.Command)+len(p.Start) > 0 {
+		return usagef("%[1]s is a pipeline file, and not a scenario"+
+			"\nTry: lab scorecard %[1]s, or lab audit --pipeline %[1]s", shell.Quote(file))
+	}
+	return err
 }
 
 // runFlags are shared by run and audit, each of which runs one scenario, saves it and shows it.

@@ -123,7 +123,7 @@ func checkOnSave(cmd *cobra.Command, t workshop.Tutor, first *workshop.Exercise,
 		case ctx.Err() != nil && !errors.Is(err, pg.ErrLeftBehind):
 			return nil
 		case isUsage(err): // the next save may fix it
-			cmd.PrintErrln("lab:", err)
+			printError(cmd, err)
 		case err != nil:
 			return err
 		}

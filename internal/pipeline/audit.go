@@ -17,6 +17,7 @@ import (
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/connection"
 	"github.com/cdclab/cdclab/internal/pipeline/eventformat"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/table"
 )
 
@@ -177,7 +178,7 @@ func (a *audit) decode(r io.Reader) error {
 	}
 	return InputError{fmt.Errorf("read the pipeline's events as %s: %s%s"+
 		"\nTry: another --events format, or send what is no event to standard error",
-		a.Events, a.transcript.mask(err.Error()), a.transcript.quote(line.Text))}
+		a.Events, a.transcript.mask(humanize.Error(err)), a.transcript.quote(line.Text))}
 }
 
 // explain adds to a failure what the pipeline printed last, and what to try.

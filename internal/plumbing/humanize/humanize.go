@@ -139,7 +139,7 @@ func Text(text string) string {
 		switch {
 		case unicode.IsSpace(r):
 			return ' '
-		case !unicode.IsGraphic(r):
+		case !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r): // Persian and emoji need joiners
 			return unicode.ReplacementChar
 		}
 		return r

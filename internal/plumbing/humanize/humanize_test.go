@@ -28,6 +28,7 @@ func TestFigures(t *testing.T) {
 		{Clock(2*time.Hour+3250*time.Millisecond, time.Millisecond), "2:00:03.250"},
 		{List([]string{"a", "b", "c"}), "a, b and c"},
 		{Text("a\nb\x1b[31m"), "a b\uFFFD[31m"},
+		{Text("👩\u200d🎨 a\u200cb\u202e"), "👩\u200d🎨 a\u200cb\uFFFD"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -78,7 +78,10 @@ func NewDraft(out, scenario string) (*Draft, error) {
 		}
 	}
 	if err := d.create(parent, 0o777); err != nil {
-		return nil, badFolder("make a folder for the run: %w\nTry: --out with a folder that you may write", err)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failed.Err // its path may be the hidden folder, which means nothing to the user
+		}
+		return nil, badFolder("save to %q: %w\nTry: --out with a folder that you may write", d.destination, err)
 	}
 	return d, nil
 }

@@ -183,7 +183,7 @@ func TestPrintedCopies(t *testing.T) {
 		{"pages", "[" + first + "][]\n[" + second + "," + third + "]", nil, nil},
 		{"NULL left out", `{"id":9007199254740993}` + second + third, nil, nil},
 		{"nothing", "\n", nil, []string{"missing 2", "missing 3", "missing 9007199254740993"}},
-		{"cut short", "[" + first + "," + second, nil, []string{"what follows row 2 is not JSON: unexpected EOF"}},
+		{"cut short", "[" + first + "," + second, nil, []string{"what follows row 2 is not JSON: the rest is missing"}},
 		{"no objects", "[[1]]", nil, []string{`row 1 is "[1]", and not an object`}},
 		{"a column short", `{"id":2,"n":2}`, nil, []string{`it lacks the source's column "note", and has "id,n"`}},
 

@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/cdclab/cdclab/internal/pipeline/eventformat"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/plumbing/process"
 	"github.com/cdclab/cdclab/internal/table"
@@ -87,7 +88,7 @@ func readJSON(r io.Reader, shape *table.Table, yield func(table.Values) error) e
 	})
 	if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax || errors.Is(err, io.ErrUnexpectedEOF) {
 		return &input.Error{
-			Cause: fmt.Sprintf("what follows row %d is not JSON: %v", count, err),
+			Cause: fmt.Sprintf("what follows row %d is not JSON: %s", count, humanize.Error(err)),
 			Try:   "an object for each row, and all else on standard error",
 		}
 	} else if err != nil || l == nil {

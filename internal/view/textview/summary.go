@@ -40,7 +40,7 @@ func Brief(r *result.Result) Document {
 	}
 	terms := slices.Concat(MeasureTerms(r.NonZero(measure.Replica.Measures()...)), fateTerms(r))
 	if _, matches := publishedTable(r); matches != "" {
-		terms = append(terms, Term{"published", "against a published simulation of this day, " + matches})
+		terms = append(terms, Term{"published", "this day is from a published simulation: " + matches})
 	}
 	return append(Document{title(r), Paragraph(r.About), verdict(r), settings(r), t, terms}, missed(r)...)
 }
