@@ -53,7 +53,8 @@ func readAuditors(
 		if name != "" {
 			_ = cmd.Flags().Set("pipeline", name) // any text will do
 		} else if len(command) == 0 && !cmd.Flag("from").Changed {
-			return nil, usagef("name a pipeline\nTry: its file, a name from lab pipelines, or --events FORMAT -- COMMAND")
+			return nil, usagef("name a pipeline" +
+				"\nTry: its file, a name from lab pipelines, or --events FORMAT -- COMMAND")
 		}
 		p, err := pipelineFromFlags(cmd, command)
 		if err == nil {

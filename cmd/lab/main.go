@@ -62,9 +62,9 @@ func rootCommand() *cobra.Command {
 		Use:   "lab",
 		Short: "See what change data capture loses, on a real PostgreSQL",
 		Long: `lab finds what change data capture (CDC) loses. It replays a script of writes on
-a real PostgreSQL, while pollers and readers of the write-ahead log (WAL, or "the
-log") copy the table. It then compares what each one got with what was committed,
-and gives every lost change a cause.
+a real PostgreSQL, while pollers and readers of the write-ahead log (WAL, or
+"the log") copy the table. It then compares what each one got with what was
+committed, and gives every lost change a cause.
 
 Exit codes: 0 it ran and its expectations hold, 1 an expectation was missed,
 2 bad input or usage, 3 the lab could not finish, or could not inject a fault.`,

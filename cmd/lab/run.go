@@ -56,7 +56,8 @@ saved, for lab explain, lab changes and lab report.`,
 	cmd.Flags().StringSliceVar(&flags.every, "every", nil,
 		"poll at these `intervals`, such as 1m,5m,1h, beside the log")
 	cmd.Flags().StringVar(&flags.lookback, "lookback", "", "have each poller reread this `time` below its cursor")
-	cmd.Flags().StringVar(&flags.delay, "delay", "", "have each poller leave rows younger than this `time` for a later poll")
+	cmd.Flags().StringVar(&flags.delay, "delay", "",
+		"have each poller leave rows younger than this `time` for a later poll")
 	cmd.Flags().StringVar(&flags.cursor, "cursor", "",
 		"give each poller this `cursor`: timestamp, inclusive, keyset, clock, xmin or id")
 	flags.add(cmd)
