@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"iter"
 	"path/filepath"
 	"runtime"
@@ -16,12 +17,14 @@ import (
 )
 
 // Events returns what a capture delivered, in order. An error ends the sequence.
-func (r *Run) Events(capture int) iter.Seq2[change.Event, error] {
+func (r *Run) Events(capture int) iter.Seq2[change.Event, error] { return r.events(capture, unchanged) }
+
+func (r *Run) events(capture int, through func(io.Reader) io.Reader) iter.Seq2[change.Event, error] {
 	layout := events
 	if r.Result != nil && r.Result.Format == 1 {
 		layout = eventsOfFormat1
 	}
-	return layout.read(filepath.Join(r.Dir, eventsFile(capture)))
+	return layout.read(filepath.Join(r.Dir, eventsFile(capture)), through)
 }
 
 // Judge loads the run, and tallies a capture's events. It reads them once, and remembers.

@@ -154,11 +154,7 @@ func (r *Run) Load() error {
 		return err
 	}
 	initial, initialErr := states.load(filepath.Join(r.Dir, initialFile), int64(r.Result.Workload.Rows))
-	layout := operations
-	if r.Result.Format == 1 {
-		layout = operationsOfFormat1
-	}
-	log, logErr := layout.load(filepath.Join(r.Dir, operationsFile), r.Result.Truth.Operations)
+	log, logErr := r.loadOperations()
 	final, finalErr := states.load(filepath.Join(r.Dir, finalFile), int64(r.Result.Workload.Rows))
 	if err := errors.Join(initialErr, logErr, finalErr, r.LoadKeys()); err != nil {
 		return err

@@ -2,6 +2,7 @@ package saved
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -70,6 +71,54 @@ func TestOnlyCommittedEventsComeBackAndTextStaysText(t *testing.T) {
 	}
 	if text, _ := os.ReadFile(filepath.Join(d.Dir, eventsFile(0))); strings.Contains(string(text), ",=") {
 		t.Errorf("a cell is a formula:\n%s", text)
+	}
+}
+
+func TestEventsAboutARowSkipOnlyThoseOfOthers(t *testing.T) {
+	var all, want []change.Event
+	for _, text := range []string{"", `"a"`, "a\nupdate,1\nb", strings.Repeat("update,", bufferSize)} {
+		own, other := change.Row{ID: 7, Payload: text}, change.Row{ID: 77, Payload: text}
+		about := []change.Event{
+			{Kind: change.Insert, Row: own},
+			{Kind: change.Update, Row: other, Before: own},
+			{Kind: change.Truncate},
+			{Kind: change.Reset},
+		}
+		want = append(want, about...)
+		all = append(append(all, about...), change.Event{Kind: change.Update, Row: other})
+	}
+	var got []change.Event
+	var skipped, others int64
+	for event, err := range draft(t, t.TempDir(), "", all...).EventsAbout(0, 7, &skipped) {
+		must(t, err)
+		if event.Row.ID == 77 && event.Before.ID == 0 {
+			others++
+		} else {
+			got = append(got, event)
+		}
+	}
+	if !cmp.Equal(want, got) || skipped != 2 || others != 2 {
+		t.Errorf("got %d of the row's %d events, and %d others; skipped %d", len(got), len(want), others, skipped)
+	}
+}
+
+func TestStretchesHaveEachLineOnce(t *testing.T) {
+	const header, lines = "n\n", "1\n22\n333333333\n4\n5"
+	path := filepath.Join(t.TempDir(), "lines")
+	must(t, os.WriteFile(path, []byte(header+lines), 0o666))
+	file, err := os.Open(path)
+	must(t, err)
+	defer func() { must(t, file.Close()) }()
+	for count := int64(1); count < 30; count++ {
+		var got []string
+		for _, stretch := range stretches(file, []byte(header), count) {
+			text, err := io.ReadAll(stretch)
+			must(t, err)
+			got = append(got, strings.Fields(string(text))[1:]...)
+		}
+		if strings.Join(got, "\n") != lines {
+			t.Errorf("%d stretches have %q", count, got)
+		}
 	}
 }
 

@@ -40,22 +40,24 @@ func (t table[T]) write(w io.Writer, values []T) error {
 	return err
 }
 
-// read yields the values of a file. An error ends the sequence.
-func (t table[T]) read(path string) iter.Seq2[T, error] {
+// read yields the values of a file, as through passes it on. An error ends the sequence.
+func (t table[T]) read(path string, through func(io.Reader) io.Reader) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var value T
-		if err := t.scan(path, &value, func() bool { return yield(value, nil) }); err != nil {
+		file, err := os.Open(path)
+		if err == nil {
+			defer func() { _ = file.Close() }() // nothing was written
+			err = t.parse(through(file), &value, func() bool { return yield(value, nil) })
+		}
+		if err != nil {
 			yield(value, badFolder("read %s: %w", path, err))
 		}
 	}
 }
 
-func (t table[T]) scan(path string, value *T, next func() bool) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }() // nothing was written
+func unchanged(file io.Reader) io.Reader { return file }
+
+func (t table[T]) parse(file io.Reader, value *T, next func() bool) (err error) {
 	reader := csv.NewReader(bufio.NewReaderSize(file, bufferSize))
 	reader.ReuseRecord = true
 	if names, err := reader.Read(); err != nil || strings.Join(names, ",")+"\n" != string(t.header()) {
@@ -81,7 +83,7 @@ func (t table[T]) scan(path string, value *T, next func() bool) error {
 // one from being copied as it grows.
 func (t table[T]) load(path string, expected int64) ([]T, error) {
 	values := make([]T, 0, min(max(expected, 0), script.MaxOperations))
-	for value, err := range t.read(path) {
+	for value, err := range t.read(path, unchanged) {
 		if err != nil {
 			return nil, err
 		}
@@ -112,6 +114,12 @@ func (l *line) cell(name string) (text string, read, write bool) {
 	return "", false, true
 }
 
+// bytes copies a cell that is being read, with no allocation.
+func (l *line) bytes(text string) []byte {
+	l.out = append(l.out[:0], text...)
+	return l.out
+}
+
 func (l *line) check(name string, err error) {
 	if err != nil && l.err == nil {
 		l.err = fmt.Errorf("%s: %w", name, err)
@@ -140,7 +148,7 @@ func (l *line) flag(name string, field *bool) {
 
 func (l *line) stamp(name string, field *change.Stamp) {
 	if text, read, write := l.cell(name); read {
-		l.check(name, field.UnmarshalText([]byte(text)))
+		l.check(name, field.UnmarshalText(l.bytes(text)))
 	} else if write {
 		l.out, _ = field.AppendText(l.out) // it cannot fail
 		l.out = append(l.out, ',')
@@ -149,7 +157,7 @@ func (l *line) stamp(name string, field *change.Stamp) {
 
 func (l *line) kind(name string, field *change.Kind) {
 	if text, read, write := l.cell(name); read {
-		l.check(name, field.UnmarshalText([]byte(text)))
+		l.check(name, field.UnmarshalText(l.bytes(text)))
 	} else if write {
 		l.out = append(append(l.out, field.String()...), ',')
 	}
@@ -157,7 +165,7 @@ func (l *line) kind(name string, field *change.Kind) {
 
 func (l *line) image(name string, field *change.Image) {
 	if text, read, write := l.cell(name); read {
-		l.check(name, field.UnmarshalText([]byte(text)))
+		l.check(name, field.UnmarshalText(l.bytes(text)))
 	} else if write {
 		l.out = append(append(l.out, field.String()...), ',')
 	}

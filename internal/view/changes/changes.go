@@ -73,7 +73,11 @@ func Write(
 // rows yields the change table, and leaves in l.err what cut it short.
 func (l *listing) rows(yield func(changetable.Row) bool) {
 	var delivered int64
-	for event, err := range l.run.Events(l.capture) {
+	events := l.run.Events(l.capture)
+	if l.id != 0 {
+		events = l.run.EventsAbout(l.capture, l.id, &delivered)
+	}
+	for event, err := range events {
 		if l.err = err; err == nil {
 			l.err = l.ctx.Err()
 		}

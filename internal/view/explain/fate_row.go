@@ -136,6 +136,9 @@ func (l *loss) intervalFixes() (fixes []string) {
 // hasNewestStamp reports whether the change's stamp is above all that committed before it.
 func (l *loss) hasNewestStamp() bool {
 	for op := range l.truth.Changes {
+		if op.At >= l.op.Ended && !l.truth.Live { // on the scripted clock, all that follow began later still
+			break
+		}
 		if op.UpdatedAt >= l.op.UpdatedAt && op.Ended < l.op.Ended {
 			return false
 		}
