@@ -105,40 +105,46 @@ func (r *run) vary(step script.Step, on switches) script.Step {
 	return step
 }
 
-// addLargeInsert puts it where it will be undone, if the server streams it before that. Otherwise it is in half of the
-// cases: early, with most of it deleted again, or in a transaction if there is one.
+// addLargeInsert may add one, in one of the ways that make it hard to capture.
 func (r *run) addLargeInsert(c *plan, on switches) {
 	large := script.Step{Op: change.Insert, ID: 1001, To: 1000 + largeRows, Continues: true}
-	var undoings []int
-	for i, step := range c.steps {
-		if step.Op == change.Rollback || step.Op == change.RollbackTo {
-			undoings = append(undoings, i)
-		}
-	}
 	switch {
-	case on[streaming] && len(undoings) > 0:
-		i := pick(r.Rand, undoings...)
-		large.At, large.Txn = c.steps[i].At, c.steps[i].Txn
-		c.steps = slices.Insert(c.steps, i, large)
-		return
-	case !c.HoldsSnapshot() && r.IntN(2) == 0:
-		return
-	case on[bulkDelete]:
+	case on[bulkDelete] && (c.HoldsSnapshot() || r.IntN(3) == 0): // it leaves empty pages
 		large.At = r.someTime(1, 20)
 		c.insert(large)
 		large.Op, large.To = change.Delete, large.To-10
 		c.insert(large)
-		return
-	}
-	if !r.HasSchema() && r.IntN(3) == 0 { // elsewhere it would take seconds
+	case !r.HasSchema() && r.IntN(4) == 0: // elsewhere it would take seconds
 		large.To = 1000 + batchRows
+		r.addAmongWrites(c, large)
+	case on[streaming] && slices.ContainsFunc(c.steps, script.Step.Ends):
+		r.addToBeUndone(c, large, on[savepoint])
+	case r.IntN(2) == 0:
+		r.addAmongWrites(c, large)
 	}
+}
+
+// addAmongWrites puts a step after another, and in its transaction if it finds one.
+func (r *run) addAmongWrites(c *plan, step script.Step) {
 	from := r.IntN(len(c.steps))
 	i := from + max(0, slices.IndexFunc(c.steps[from:], func(s script.Step) bool { return s.Txn != 0 && s.Writes() }))
-	if large.At = c.steps[i].At; c.steps[i].Writes() {
-		large.Txn = c.steps[i].Txn
+	if step.At = c.steps[i].At; c.steps[i].Writes() {
+		step.Txn = c.steps[i].Txn
 	}
-	c.steps = slices.Insert(c.steps, i+1, large)
+	c.steps = slices.Insert(c.steps, i+1, step)
+}
+
+// addToBeUndone makes a step the last of a transaction. If that commits, a savepoint may undo the step instead.
+func (r *run) addToBeUndone(c *plan, step script.Step, savepoints bool) {
+	end := pick(r.Rand, slices.DeleteFunc(slices.Clone(c.steps), func(s script.Step) bool { return !s.Ends() })...)
+	step.At, step.Txn = end.At, end.Txn
+	steps := []script.Step{step}
+	if savepoints && end.Op == change.Commit {
+		steps = []script.Step{
+			{At: end.At, Txn: end.Txn, Op: change.Savepoint}, step, {At: end.At, Txn: end.Txn, Op: change.RollbackTo},
+		}
+	}
+	c.steps = slices.Insert(c.steps, slices.Index(c.steps, end), steps...)
 }
 
 // columnChanges each leave a payload with its values, so that any of them can follow any other.
