@@ -213,7 +213,11 @@ func (s *Scenario) checkStatements(source []byte) error {
 func (s *Scenario) checkTables(p *input.Problems, root *input.Node) {
 	if s.HasSchema() {
 		if len(s.Tables) == 0 {
-			p.Add(root.LineOf("schema"), "a schema needs the names of the tables to write and follow").
+			line := 0 // for --schema
+			if n := root.Get("schema"); n != nil {
+				line = n.Line
+			}
+			p.Add(line, "a schema needs the names of the tables to write and follow").
 				Try = "--table orders, or in a scenario tables: [orders]"
 		}
 		return
