@@ -13,7 +13,8 @@ import (
 	"github.com/cdclab/cdclab/internal/plumbing/wait"
 )
 
-const timeout = 5 * time.Minute
+// timeout is a browser's whole life. A third of it, for one Wait, outlasts the longest run that lab serve allows.
+const timeout = 8 * time.Minute
 
 // browser is what both browsers can do, each in its own protocol.
 type browser interface {

@@ -22,7 +22,7 @@ func startChromium(t *testing.T) *chromium {
 	// The defaults turn off background networking, and the sandbox only for root.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program(t, "chromium")),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("blink-settings", "preferredColorScheme=1")) // light
+		chromedp.WSURLReadTimeout(timeout), chromedp.Flag("blink-settings", "preferredColorScheme=1")) // light
 	ctx, expire := context.WithTimeout(context.Background(), timeout)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
