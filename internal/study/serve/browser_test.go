@@ -103,6 +103,7 @@ func TestThePage(t *testing.T) {
 	for _, step := range []func(visitor){
 		theSliderAgreesWithTheAddress, theFormAgreesWithTheResult, aBadValueIsMarked,
 		theFormMeansWhatWasTyped, scenariosHaveGroupsAndSentences, anAddressOpensAStoryOfTheMatrix,
+		theScorecardKeepsItsHeadingsInSight,
 	} {
 		tab.Screen(1280, 720)
 		step(visitor{tab, site})
@@ -113,6 +114,7 @@ const smallDay = "/?every=1m,1h,4h&operations=2000"
 
 func theSliderAgreesWithTheAddress(v visitor) {
 	v.visit(smallDay)
+	v.expectValue(`document.querySelector(".figures").getBoundingClientRect().bottom < innerHeight`, "true")
 	v.Focus("#interval")
 	v.Type(kb.End)
 	v.Click(`[href="#first-loss"]`)
@@ -175,6 +177,9 @@ func aBadValueIsMarked(v visitor) {
 	v.expectAddress(smallDay)
 
 	v.fill("every", "1h")
+	v.Expect(".problem", `"7" is not a share from 0 to 1, such as 0.05 or 5%`)
+	v.choose("scenario", "hot-rows")
+	v.Expect(".problem", "")
 	v.fill("deletes", "7%")
 	v.pressRun()
 	v.Expect(".problem, #outdated", "")
@@ -226,4 +231,13 @@ func anAddressOpensAStoryOfTheMatrix(v visitor) {
 		names = append(names, s.Name)
 	}
 	v.Expect(".matrix thead th", strings.Join(names, " "))
+}
+
+func theScorecardKeepsItsHeadingsInSight(v visitor) {
+	v.visit("/scorecard")
+	v.Focus(".verdicts tbody tr:last-child a")
+	v.Wait(`[...document.querySelector(".verdicts").querySelectorAll("thead th")].every((heading) => {
+		const box = heading.getBoundingClientRect();
+		return scrollY > 0 && box.bottom > 0 && box.left < innerWidth;
+	})`)
 }

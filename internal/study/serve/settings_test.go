@@ -37,6 +37,10 @@ func TestSettings(t *testing.T) {
 			"every=5+min,00:01:30", "/?every=1m30s,5m", "poll-1m30s poll-5m wal",
 			"lab run reference-day --every 1m30s,5m",
 		},
+		{ // the manual's example
+			"scenario=hot-rows&every=30s,10m&deletes=0.2", "/?scenario=hot-rows&every=30s,10m&deletes=0.2",
+			"poll-30s poll-10m wal", "lab run hot-rows --every 30s,10m --deletes 0.2",
+		},
 		{"burst=50%", "/?burst=0.5", five, file},
 		{"burst=0.5", "/?burst=0.5", five, file},
 		{"scenario=nightly-batch&burst=0", "/?scenario=nightly-batch&burst=0", five, file},

@@ -137,10 +137,8 @@ func TestOnlyThePageItselfIsAnswered(t *testing.T) {
 	for from, want := range map[string]bool{
 		"none": true, "same-origin": true, "same-site": false, "cross-site": false, "": false,
 	} {
-		if got := strings.Contains(
-			r.text(r.ask("GET", "/?scenario=tie", "Sec-Fetch-Site", from)),
-			"data-start",
-		); got != want {
+		page := r.text(r.ask("GET", "/?scenario=tie", "Sec-Fetch-Site", from))
+		if got := strings.Contains(page, "data-start"); got != want {
 			t.Errorf("a visit from %q starts a run: %v", from, got)
 		}
 	}
@@ -203,11 +201,8 @@ func TestAServersTroubleStaysOffThePage(t *testing.T) {
 	if err := given.Crash(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if m := r.until(
-		r.ask("POST", "/?scenario=tie"),
-		"",
-	); m.Error != "The lab could not finish the run. The output of lab serve says why." ||
-		len(r.failures) != 1 {
+	m := r.until(r.ask("POST", "/?scenario=tie"), "")
+	if m.Error != "The lab could not finish the run. The output of lab serve says why." || len(r.failures) != 1 {
 		t.Errorf("got %+v, and %d failures", m, len(r.failures))
 	}
 	if err := Check(t.Context(), address); err == nil || !strings.Contains(err.Error(), "503") {

@@ -1,4 +1,7 @@
 
+const here = () => location.pathname + location.search;
+const beside = (field, kind) => field.parentElement.querySelector(kind);
+
 // The form runs its settings on the server, and sets the article that comes back in main.
 function attach(form) {
   const main = document.querySelector("main");
@@ -12,8 +15,6 @@ function attach(form) {
 
   // The fields go as they were typed. Only the server reads them.
   const query = () => new URLSearchParams(new FormData(form));
-  const here = () => location.pathname + location.search;
-  const beside = (field, kind) => field.parentElement.querySelector(kind);
 
   // The server stops a run when its request is aborted.
   let running = null;
@@ -93,7 +94,11 @@ function attach(form) {
     document.getElementById("ignored")?.remove();
     run();
   });
-  form.addEventListener("input", refresh);
+  form.addEventListener("input", ({ target }) => {
+    // A problem is of the value that was sent, in the scenario that was chosen.
+    for (const field of target.name === "scenario" ? fields : [target]) beside(field, ".problem").textContent = "";
+    refresh();
+  });
   cancel.addEventListener("click", () => {
     running.abort();
     setRunning(null, "Cancelled.");

@@ -61,4 +61,3 @@ addEventListener("hashchange", ({ oldURL }) => {
   followAddress();
 });
 followAddress();
-const restoreInterval = followAddress;
