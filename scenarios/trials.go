@@ -34,7 +34,9 @@ var Scorecard = []Group{
 		"kill-mid-snapshot", "stop-mid-snapshot", "cut-mid-snapshot", "hang-mid-snapshot",
 		"restart-mid-snapshot", "crash-mid-snapshot", "drop-slot-mid-snapshot", "failover-mid-snapshot",
 	}},
-	{"pipeline-faults", "Faults of the pipeline", atEachMoment("kill", "stop", "cut", "hang", "block")},
+	{"pipeline-faults", "Faults of the pipeline", append(
+		atEachMoment("kill", "stop", "cut", "hang", "block"), "deletes-while-away",
+	)},
 	{"server-faults", "Faults of the server", atEachMoment("restart", "crash", "drop-slot", "failover")},
 	{"tables", "Other tables", []string{
 		"table-types", "table-uuid-key", "table-composite-key", "table-partitions", "table-shop", "table-same-name",
