@@ -24,7 +24,8 @@ func TestManyTruncatesGetCheckpointsWhereThoseChangeNothing(t *testing.T) {
 	}
 	steps, limited := s.Script().Steps, *s
 	limited.Log.KeepSegments = 1
-	if got := checkpointTimes(s, steps, true); !slices.Equal(got, []time.Duration{100 * time.Second, 200 * time.Second}) {
+	got := checkpointTimes(s, steps, true)
+	if !slices.Equal(got, []time.Duration{100 * time.Second, 200 * time.Second}) {
 		t.Errorf("got checkpoints at %v", got)
 	}
 	if checkpointTimes(s, steps, false) != nil || checkpointTimes(&limited, steps, true) != nil {

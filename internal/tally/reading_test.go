@@ -72,7 +72,8 @@ func TestReadingsNameTheCause(t *testing.T) {
 		if c.fault != 0 && j.LostByFault[c.fault] != 1 || c.fault == 0 && j.LostByFault != nil {
 			t.Errorf("%s: the losses by fault are %v", name, j.LostByFault)
 		}
-		if row := j.WrongRows[0]; row.ID != 2 || row.Kind != change.Stale || row.Missed != &h.log[1] || row.Cause != got {
+		row := j.WrongRows[0]
+		if row.ID != 2 || row.Kind != change.Stale || row.Missed != &h.log[1] || row.Cause != got {
 			t.Errorf("%s: the wrong row is %+v", name, row)
 		}
 	}
