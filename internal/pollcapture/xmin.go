@@ -23,13 +23,14 @@ type byXmin struct {
 
 func newByXmin(ctx context.Context, conn *pgx.Conn, page int) (*byXmin, error) {
 	snapshot, err := capture.Snapshot(ctx, conn)
-	return &byXmin{page: page, cursor: snapshot.Xmin}, err
+	// No write has begun, so what is running is somebody else's, and must not bring back the initial rows.
+	return &byXmin{page: page, cursor: snapshot.Xmax}, err
 }
 
 func (x *byXmin) read(ctx context.Context, p *poll) error {
 	if _, err := p.inKeyOrder(ctx, x.page, position{}, sinceXmin, strconv.FormatUint(x.cursor, 10)); err != nil {
 		return err
 	}
-	x.cursor = p.Snapshot.Xmin
+	x.cursor = max(x.cursor, p.Snapshot.Xmin)
 	return nil
 }

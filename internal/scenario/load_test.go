@@ -213,7 +213,7 @@ func TestBadYAML(t *testing.T) {
 		{"workload: {deletes: 5}", "not a share"},
 		{"workload: {deletes: NaN}", "not a share"},
 		{"workload: {deletes: 0.6, inserts: 50%}", "add up to more than 1"},
-		{"workload: {hot: {rows: 5000, share: 1}}", "fewer than the table's"},
+		{"workload: {hot: {rows: 5000, share: 1}}", "more rows than the 5000 hot ones"},
 		{"workload: {burst: {from: 23h, to: 25h, share: 1}}", "must be a part of the duration"},
 		{"rows: 0\nworkload: {}", "needs rows"},
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/pgtest"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/pollcapture"
@@ -124,6 +125,22 @@ var trials = map[int]struct {
 		"{method: poll, every: 5m, cursor: keyset, delay: 2m}":    {"missing, stale, ghost", "moved the cursor"},
 		"{method: poll, every: 6m, cursor: keyset}":               {"missing, stale, ghost, lost", "moved the cursor"},
 	}},
+}
+
+// A class may share a server, where any open transaction holds back the xmin cursor.
+func TestAClassmatesTransactionFailsNoRightAnswer(t *testing.T) {
+	server, e := pgtest.Own(t, pg.Options{}), exercise(t, 7)
+	if _, err := pgtest.ScratchOn(t, server, pg.ScratchOptions{}).Conn.Exec(t.Context(),
+		`BEGIN; SELECT pg_current_xact_id()`); err != nil {
+		t.Fatal(err)
+	}
+	attempt, err := e.Attempt(e.File, e.Solution())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if outcome, err := attempt.Check(t.Context(), server, io.Discard); err != nil || !outcome.Passed() {
+		t.Errorf("got %+v, %v", outcome, err)
+	}
 }
 
 func TestOnlyARightAnswerPasses(t *testing.T) {
