@@ -146,7 +146,11 @@ func (c *command) run(ctx context.Context, source Source) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	words, env := c.pipeline.Command, c.env
-	if again := c.started.Swap(true); len(words) == 0 || again && len(c.pipeline.Start) > 0 {
+	again := c.started.Swap(true)
+	if again { // at the first start, a sink may have spoken already
+		c.transcript.reset()
+	}
+	if len(words) == 0 || again && len(c.pipeline.Start) > 0 {
 		words = c.pipeline.Start
 	}
 	if c.pipeline.Every > 0 {
@@ -208,7 +212,6 @@ func (c *command) start(group *process.Group, cmd *exec.Cmd) (_ *output, message
 	}
 	out := &output{pipe: events}
 	c.output.Store(out)
-	c.transcript.reset()
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	err = group.Start(cmd)
 	_, _ = stdout.Close(), stderr.Close() // the command has its own

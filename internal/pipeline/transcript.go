@@ -64,7 +64,7 @@ func (p *printed) whole() string {
 	return string(p.head[:bytes.LastIndexByte(p.head, '\n')+1]) + "[lab: the middle is left out]\n" + string(end)
 }
 
-// reset marks a start of the pipeline.
+// reset marks a new start of the pipeline.
 func (t *transcript) reset() {
 	for _, p := range []*printed{&t.stdout, &t.stderr} {
 		p.mu.Lock()
