@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/hunt"
@@ -35,7 +36,9 @@ type Search struct {
 // covered. The Lab names no scenario, and may have a Schema. Faults that stop the server need a Lab with no Server.
 func Hunt(t testing.TB, lab Lab, search Search) {
 	t.Helper()
-	h, err := search.hunt(lab)
+	spares := new(pg.Spares)
+	defer spares.Close()
+	h, err := search.hunt(lab, spares)
 	if err != nil {
 		t.Fatal("labtest: ", err)
 	}
@@ -53,7 +56,7 @@ func Hunt(t testing.TB, lab Lab, search Search) {
 	}
 }
 
-func (search Search) hunt(lab Lab) (*hunt.Hunt, error) {
+func (search Search) hunt(lab Lab, spares *pg.Spares) (*hunt.Hunt, error) {
 	if lab.Scenario+lab.Inline != "" {
 		return nil, errors.New("a hunt makes its own scenarios, so its Lab names none")
 	} else if search.For < 0 || search.Runs < 0 || search.ShrinkFor < 0 {
@@ -82,7 +85,7 @@ func (search Search) hunt(lab Lab) (*hunt.Hunt, error) {
 		}
 		lab := lab
 		lab.Inline = string(text)
-		return lab.audit(ctx)
+		return lab.audit(ctx, spares)
 	}
 	for _, name := range search.Accept {
 		if err := h.Known.Accept(name); err != nil {

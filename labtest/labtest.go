@@ -120,7 +120,9 @@ func Run(t testing.TB, lab Lab) *Result {
 }
 
 // Run runs the lab in a fresh schema, and removes it. Lost changes are a Result, not an error.
-func (l Lab) Run(ctx context.Context) (_ *Result, err error) {
+func (l Lab) Run(ctx context.Context) (*Result, error) { return l.run(ctx, nil) }
+
+func (l Lab) run(ctx context.Context, spares *pg.Spares) (_ *Result, err error) {
 	code := &caller{capture: l.Poll, polls: l.Poll != nil}
 	if l.Stream != nil {
 		code.capture = l.Stream
@@ -130,8 +132,9 @@ func (l Lab) Run(ctx context.Context) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	options := pg.Options{DSN: l.Server.DSN, Disposable: l.Server.Disposable, BinDir: os.Getenv("LAB_PG_BIN")}
-	server, err := pg.Open(ctx, options)
+	server, err := pg.Open(ctx, pg.Options{
+		DSN: l.Server.DSN, Disposable: l.Server.Disposable, BinDir: os.Getenv("LAB_PG_BIN"), Spares: spares,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/scorecard"
@@ -32,7 +33,9 @@ type Trials struct {
 // and tables, so the Lab must name none. Those that stop the server need a Lab with no Server.
 func Scorecard(t *testing.T, lab Lab, trials Trials) {
 	t.Helper()
-	entrant, selected, err := trials.entrant(lab)
+	spares := new(pg.Spares)
+	defer spares.Close()
+	entrant, selected, err := trials.entrant(lab, spares)
 	if err != nil {
 		t.Fatal("labtest: ", err)
 	}
@@ -79,7 +82,7 @@ func reportTrial(t *testing.T, trial *result.Trial) {
 	}
 }
 
-func (trials Trials) entrant(lab Lab) (e *scorecard.Entrant, selected []scorecard.Trial, err error) {
+func (trials Trials) entrant(lab Lab, spares *pg.Spares) (e *scorecard.Entrant, selected []scorecard.Trial, err error) {
 	if lab.Scenario+lab.Inline+lab.Schema+lab.StampColumn+lab.SourceQuery != "" || len(lab.Tables)+len(lab.Values) > 0 {
 		return nil, nil, errors.New("a scorecard's trials bring their own scenarios and tables, so its Lab names none")
 	}
@@ -92,7 +95,7 @@ func (trials Trials) entrant(lab Lab) (e *scorecard.Entrant, selected []scorecar
 	e.Audit = func(ctx context.Context, trial *scenario.Scenario) (*result.Result, string, error) {
 		lab := lab
 		lab.Scenario = trial.Name
-		return lab.audit(ctx)
+		return lab.audit(ctx, spares)
 	}
 	if e.Accepted, err = scorecard.Select(trials.Accept); err != nil || len(trials.Only) == 0 {
 		return e, scorecard.Trials(), err
@@ -110,8 +113,8 @@ func (l Lab) jobs(s *scenario.Scenario, asked int) int {
 }
 
 // audit is Run as the scorecard and the hunt call it.
-func (l Lab) audit(ctx context.Context) (_ *result.Result, folder string, _ error) {
-	r, err := l.Run(ctx)
+func (l Lab) audit(ctx context.Context, spares *pg.Spares) (_ *result.Result, folder string, _ error) {
+	r, err := l.run(ctx, spares)
 	if err != nil {
 		return nil, "", err
 	}

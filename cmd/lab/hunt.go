@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
@@ -71,6 +72,8 @@ It exits 1 on a failure, and else 3 if the pipeline died or hung.`,
 }
 
 func (f *huntFlags) run(cmd *cobra.Command, args []string) error {
+	f.server.Spares = new(pg.Spares)
+	defer f.server.Spares.Close()
 	h, a, err := f.read(cmd, args)
 	if err != nil {
 		return err

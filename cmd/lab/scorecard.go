@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
@@ -126,6 +127,8 @@ func (f *scorecardFlags) score(
 	if err := f.server.readEnvironment(cmd); err != nil {
 		return nil, err
 	}
+	f.server.Spares = new(pg.Spares)
+	defer f.server.Spares.Close()
 	entrants, err := f.entrants(cmd, args, accepted)
 	if err != nil {
 		return nil, err

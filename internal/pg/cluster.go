@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -22,7 +23,8 @@ const (
 // throwawaySettings trade durability, which a throwaway has no use for, for speed.
 var throwawaySettings = []string{
 	"wal_level=logical",
-	"max_connections=300", // a scenario may have 64 writers, and 64 change tables with 3 each
+	"max_connections=300",               // a scenario may have 64 writers, and 64 change tables with 3 each
+	"max_pred_locks_per_transaction=10", // their table takes longer to set up than any other
 	"max_replication_slots=64",
 	"max_wal_senders=64",
 	"fsync=off",
@@ -48,23 +50,25 @@ host replication all 127.0.0.1/32 scram-sha-256
 // cluster is a throwaway server: its files, and its process while it is up.
 type cluster struct {
 	*folder
+	spares   *Spares
 	binDir   string
 	major    int
 	release  func() error // of downloaded binaries, or nil
 	port     int
 	password string // empty unless it listens on TCP
 
+	closed     atomic.Bool
 	mu         sync.Mutex
 	postmaster *postmaster
 	standby    *postmaster // nil unless a run may fail over
 }
 
 func startCluster(ctx context.Context, o Options, installed []string, source downloader) (*cluster, error) {
-	dir, err := newFolder()
+	dir, err := o.Spares.take()
 	if err != nil {
 		return nil, Explain(fmt.Errorf("make a folder for the server: %w", err))
 	}
-	c := &cluster{folder: dir, port: 5432}
+	c := &cluster{folder: dir, spares: o.Spares, port: 5432}
 	if err = c.install(ctx, o, installed, source); err == nil {
 		err = c.configure(ctx, o)
 	}
@@ -155,8 +159,12 @@ func (c *cluster) config() (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
+// close does nothing the second time, when the folder may be another server's.
 func (c *cluster) close() error {
-	err := errors.Join(c.removeStandby(), c.crash(context.Background()), c.remove())
+	if c.closed.Swap(true) {
+		return nil
+	}
+	err := errors.Join(c.removeStandby(), c.crash(context.Background()), c.spares.put(c.folder))
 	if c.release != nil {
 		err = errors.Join(err, c.release())
 	}

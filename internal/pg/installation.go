@@ -146,7 +146,7 @@ func (c *cluster) useBundle(ctx context.Context, dir string) error {
 	if c.account.borrowed() {
 		// The server's account cannot enter root's cache.
 		private := filepath.Join(c.home, "bundle")
-		if err := os.CopyFS(private, os.DirFS(dir)); err != nil {
+		if err := errors.Join(os.RemoveAll(private), os.CopyFS(private, os.DirFS(dir))); err != nil {
 			return fmt.Errorf("copy the downloaded PostgreSQL: %w", err)
 		}
 		if err := c.account.chown(private); err != nil {

@@ -137,7 +137,7 @@ func TestDamagedTemplateIsReplaced(t *testing.T) {
 	must(t, os.Chtimes(stale, time.Time{}, time.Now().Add(-2*templateLife)))
 
 	working(t)
-	must(t, unpack(template, t.TempDir()))
+	must(t, (&folder{home: t.TempDir()}).unpack(template))
 	if _, err := os.Stat(stale); err == nil {
 		t.Error("a stale template is still there")
 	}

@@ -44,6 +44,8 @@ type Options struct {
 	TCP bool
 	// Settings are extra "name=value" pairs for a throwaway.
 	Settings []string
+	// Spares, if set, speeds up a caller that starts many throwaways.
+	Spares *Spares
 	// Timeout is how long the server may stay silent before that is an error.
 	Timeout time.Duration
 	// Progress, if not nil, gets a line before anything that takes long.

@@ -32,8 +32,8 @@ var initdbFlags = []string{
 // its output is cached: as a zip, whose checksums expose a damaged copy.
 func (c *cluster) initialize(ctx context.Context) error {
 	template, uncached := c.templatePath()
-	if uncached == nil && unpack(template, c.data()) == nil {
-		return c.account.chown(c.data())
+	if uncached == nil && c.unpack(template) == nil {
+		return nil
 	}
 	if err := os.RemoveAll(c.data()); err != nil {
 		return err
@@ -73,18 +73,6 @@ func prune(cache string) {
 			_ = os.Remove(filepath.Join(cache, entry.Name()))
 		}
 	}
-}
-
-func unpack(template, data string) error {
-	archive, err := zip.OpenReader(template)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = archive.Close() }()
-	if err := os.MkdirAll(data, 0o700); err != nil {
-		return err
-	}
-	return os.CopyFS(data, archive)
 }
 
 // pack writes the template whole or not at all, since labs may start together.

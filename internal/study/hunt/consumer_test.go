@@ -32,8 +32,9 @@ func huntFor(t *testing.T, name string) *hunt.Hunt {
 		t.Fatal(err)
 	}
 	return &hunt.Hunt{
-		Generator: hunt.Generator{Seed: *seed, Pipeline: &p}, Audit: studytest.Audit, Jobs: scorecard.DefaultJobs(),
-		Runs: 500, ShrinkFor: hunt.DefaultShrinkFor, Progress: func(line string) { t.Log(line) },
+		Generator: hunt.Generator{Seed: *seed, Pipeline: &p}, Audit: studytest.Auditor(t),
+		Jobs: scorecard.DefaultJobs(), Runs: 500, ShrinkFor: hunt.DefaultShrinkFor,
+		Progress: func(line string) { t.Log(line) },
 	}
 }
 
@@ -53,7 +54,7 @@ func wantFails(t *testing.T, h *hunt.Hunt, found *result.Finding) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if r, _, err := studytest.Audit(t.Context(), s); err != nil || r.Holds() {
+	if r, _, err := h.Audit(t.Context(), s); err != nil || r.Holds() {
 		t.Errorf("the audit did not fail (%v):\n%s", err, found.Scenario)
 	}
 }

@@ -75,7 +75,7 @@ func score(t *testing.T, p *pipeline.Pipeline, only ...string) *result.ScoredPip
 	if err != nil {
 		t.Fatal(err)
 	}
-	entrants := []*scorecard.Entrant{{Pipeline: p, Audit: studytest.Audit, Jobs: scorecard.DefaultJobs()}}
+	entrants := []*scorecard.Entrant{{Pipeline: p, Audit: studytest.Auditor(t), Jobs: scorecard.DefaultJobs()}}
 	card, err := scorecard.Run(t.Context(), entrants, trials, func(*scorecard.Entrant, result.Trial) {})
 	if err != nil {
 		t.Fatal(err)

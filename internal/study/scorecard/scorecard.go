@@ -1,6 +1,6 @@
 // Package scorecard puts pipelines through every trial, and gives each trial a verdict.
 //
-// A trial is an ordinary built-in scenario. This package only chooses the scenarios and reads their results: its
+// A trial is an ordinary built-in scenario. This package chooses the scenarios and reads their results: its
 // caller runs each, as it would an audit. What could not be tried or judged is never a pass.
 package scorecard
 

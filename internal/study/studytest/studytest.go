@@ -5,24 +5,24 @@ import (
 	"context"
 	"errors"
 	"os"
+	"testing"
 
-	"github.com/cdclab/cdclab/internal/experiment"
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/result"
-	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/scenario"
-	"github.com/cdclab/cdclab/internal/view/explain"
+	"github.com/cdclab/cdclab/internal/study/scorecard"
 )
 
-// Audit runs a scenario on a throwaway of its own, and saves nothing.
-func Audit(ctx context.Context, s *scenario.Scenario) (_ *result.Result, folder string, _ error) {
-	server, err := pg.Open(ctx, pg.Options{TCP: true, BinDir: os.Getenv("LAB_PG_BIN")})
-	if err != nil {
-		return nil, "", err
+// Auditor returns an Audit that runs each scenario on a throwaway of its own, and saves nothing.
+func Auditor(t testing.TB) func(context.Context, *scenario.Scenario) (*result.Result, string, error) {
+	options := pg.Options{TCP: true, BinDir: os.Getenv("LAB_PG_BIN"), Spares: new(pg.Spares)}
+	t.Cleanup(options.Spares.Close)
+	return func(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
+		server, err := pg.Open(ctx, options)
+		if err != nil {
+			return nil, "", err
+		}
+		r, err := scorecard.Audit(ctx, server, s)
+		return r, "", errors.Join(err, server.Close())
 	}
-	read := func(draft *saved.Draft) (*result.Result, error) {
-		return draft.Result, explain.AddStories(ctx, &draft.Run)
-	}
-	r, err := experiment.RunTemporary(ctx, server, s, experiment.Options{}, read)
-	return r, "", errors.Join(err, server.Close())
 }

@@ -9,17 +9,14 @@ import (
 	"time"
 
 	"github.com/cdclab/cdclab/internal/change"
-	"github.com/cdclab/cdclab/internal/experiment"
 	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pg/replication"
 	"github.com/cdclab/cdclab/internal/pipeline"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/result"
-	"github.com/cdclab/cdclab/internal/result/saved"
 	"github.com/cdclab/cdclab/internal/scenario"
 	"github.com/cdclab/cdclab/internal/study/scorecard"
 	"github.com/cdclab/cdclab/internal/study/workshop/starconsumer"
-	"github.com/cdclab/cdclab/internal/view/explain"
 	content "github.com/cdclab/cdclab/workshop"
 )
 
@@ -97,10 +94,7 @@ func (a *Attempt) entrant(server *pg.Server) *scorecard.Entrant {
 		},
 		Command: func(trial string) string { return "lab list " + trial },
 		Audit: func(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
-			read := func(run *saved.Draft) (*result.Result, error) {
-				return run.Result, explain.AddStories(ctx, &run.Run)
-			}
-			r, err := experiment.RunTemporary(ctx, server, s, experiment.Options{}, read)
+			r, err := scorecard.Audit(ctx, server, s)
 			return r, "", err
 		},
 	}
