@@ -13,7 +13,8 @@ import (
 
 // Audit runs a scenario for a caller that saves nothing. The result has the stories that a verdict tells.
 func Audit(ctx context.Context, server *pg.Server, s *scenario.Scenario) (*result.Result, error) {
-	return experiment.RunTemporary(ctx, server, s, experiment.Options{}, func(run *saved.Draft) (*result.Result, error) {
+	withStories := func(run *saved.Draft) (*result.Result, error) {
 		return run.Result, explain.AddStories(ctx, &run.Run)
-	})
+	}
+	return experiment.RunTemporary(ctx, server, s, experiment.Options{}, withStories)
 }
