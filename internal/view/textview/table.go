@@ -4,9 +4,10 @@ import (
 	"encoding/csv"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 
 	"charm.land/lipgloss/v2"
 
@@ -94,14 +95,20 @@ func (t Table) escape(format Format, row []string) []string {
 	return line
 }
 
-// spreadsheetCell keeps text from being a formula, and leaves a negative number a number.
+var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
+
+// spreadsheetCell keeps text from being a formula or driving a terminal. All else stays as it is, line ends too,
+// since a cell may be a key to look up.
 func spreadsheetCell(cell string) string {
-	if strings.HasPrefix(cell, "-") {
-		if _, err := strconv.ParseInt(cell, 10, 64); err == nil {
-			return cell
-		}
+	if strings.HasPrefix(cell, "-") && negativeNumber.MatchString(cell) {
+		return cell
 	}
-	return saved.SpreadsheetText(humanize.Text(cell))
+	return saved.SpreadsheetText(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !unicode.IsSpace(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, cell))
 }
 
 func (t Table) paint(lines [][]string) {

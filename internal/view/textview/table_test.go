@@ -1,6 +1,7 @@
 package textview
 
 import (
+	"encoding/csv"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +35,22 @@ func TestAStreamedTableEqualsAWholeOne(t *testing.T) {
 		}
 		if whole.String() != streamed.String() {
 			t.Errorf("%s, whole:\n%s\nstreamed:\n%s", format, &whole, &streamed)
+		}
+	}
+}
+
+func TestACSVCellCanBeLookedUp(t *testing.T) {
+	for cell, want := range map[string]string{
+		"a\tb": "a\tb", "two\nlines": "two\nlines", "no\u00a0break": "no\u00a0break",
+		"no\u200bwidth": "no\u200bwidth", "-1.50": "-1.50", "-99999999999999999999": "-99999999999999999999",
+		"-7": "-7", "-1+1": "'-1+1", "-1\n": "'-1\n", "\t=A1": "'\t=A1", "a\x1b[2J": "a\uFFFD[2J",
+	} {
+		var out strings.Builder
+		if err := (Table{Header: []string{"key"}, Rows: [][]string{{cell}}}).Write(&out, CSV); err != nil {
+			t.Fatal(err)
+		}
+		if rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll(); err != nil || rows[1][0] != want {
+			t.Errorf("%q became %q, and not %q: %v", cell, rows, want, err)
 		}
 	}
 }
