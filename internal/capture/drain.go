@@ -39,7 +39,7 @@ func NeedStamp(t *table.Table) error {
 	if t.Stamp < 0 {
 		return &change.UnavailableError{Reason: t.Name + " has no stamp column to poll by"}
 	}
-	if stamp := t.Columns[t.Stamp]; stamp.Type.Name != "timestamptz" && stamp.Type.Name != "timestamp" {
+	if stamp := t.Columns[t.Stamp]; !stamp.Type.IsTimestamp() {
 		reason := fmt.Sprintf("%s.%s is %s, not a timestamp", t.Name, stamp.Name, stamp.Type.Declared)
 		return &change.UnavailableError{Reason: reason}
 	}

@@ -25,7 +25,7 @@ func (m *Mutator) alter(ctx context.Context, step script.Step) error {
 	place := fmt.Sprintf("the sql step at %s, %s", humanize.Duration(step.At), input.Quote(sql))
 	if err := m.runStatement(ctx, sql); err != nil {
 		if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.SeverityUnlocalized == "ERROR" {
-			err = &input.Error{Cause: input.Printable(refused.Message), Try: input.Printable(refused.Hint)}
+			err = &input.Error{Cause: humanize.Text(refused.Message), Try: humanize.Text(refused.Hint)}
 		}
 		return at(place, err)
 	}

@@ -55,7 +55,7 @@ func (w *writer) record(calls []call) error {
 				return err
 			}
 			if isRange {
-				_, number := w.split(row.ID)
+				_, number := w.tables.Split(row.ID)
 				n, _ := slices.BinarySearchFunc(calls, number, func(c call, n int64) int { return int(c.Number - n) })
 				c = &calls[min(n, len(calls)-1)]
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/table"
 )
@@ -42,13 +43,13 @@ func (l *ledger) checkRefusals() error {
 	for _, number := range slices.Sorted(maps.Keys(l.refusals)) {
 		refused, accepted := l.refusals[number], 0
 		for i := range l.log {
-			if t, _ := l.split(l.log[i].ID); t == number && l.log[i].Did != change.Nothing {
+			if t, _ := l.tables.Split(l.log[i].ID); t == number && l.log[i].Did != change.Nothing {
 				accepted++
 			}
 		}
 		if t := l.tables.Tables()[number]; refused.count > accepted {
 			return &input.Error{
-				Cause: fmt.Sprintf("%s refused the values of most writes: %s", t.SQL, input.Printable(refused.why)),
+				Cause: fmt.Sprintf("%s refused the values of most writes: %s", t.SQL, humanize.Text(refused.why)),
 				Try:   "an SQL expression of your own for the column, with --value " + t.Name + ".COLUMN=SQL",
 			}
 		}
@@ -92,7 +93,7 @@ func (r *replay) run() error {
 		}
 		id := op.ID
 		if op.Did == change.Truncate {
-			t, _ := r.split(id)
+			t, _ := r.tables.Split(id)
 			r.truncated[t] = op.Version
 			continue
 		} else if op.Did == change.Rekey {
@@ -113,7 +114,7 @@ func (r *replay) run() error {
 
 // last returns a row as it was last written, if it is there.
 func (r *replay) last(id int64) (row storedRow, found bool) {
-	t, _ := r.split(id)
+	t, _ := r.tables.Split(id)
 	op := r.latest[id]
 	if op == nil {
 		if i, found := r.initial.find(id); found && r.truncated[t] == 0 {

@@ -51,7 +51,7 @@ func (itemsValues) Update(t *table.Table, w table.Write, keepPayload bool) table
 		return a
 	}
 	c, value := t.Columns[i], "s.payload"
-	if c.Type.Name == "json" || c.Type.Name == "jsonb" {
+	if c.Type.IsJSON() {
 		value = "to_json(s.payload)"
 	}
 	return with(a, c.SQL, value+"::"+c.Type.Declared)

@@ -76,17 +76,9 @@ func (l *ledger) open(tables *table.Set, writes int) (err error) {
 	return err
 }
 
-// split is change.SplitID, but for items, whose ids may use every bit.
-func (l *ledger) split(id int64) (table int, number int64) {
-	if l.versioned {
-		return 0, id
-	}
-	return change.SplitID(id)
-}
-
 // describe names a row for a message.
 func (l *ledger) describe(id int64) string {
-	t, number := l.split(id)
+	t, number := l.tables.Split(id)
 	if l.versioned {
 		return fmt.Sprintf("row %d of items", number)
 	}
@@ -104,7 +96,7 @@ func (l *ledger) changes(version int64) int {
 
 // noteRefusal counts a refusal that has a reason, unless the step asked for it or gave no values.
 func (l *ledger) noteRefusal(op *change.Operation, why string) {
-	if t, _ := l.split(op.ID); why != "" && !op.Unstamped && op.Asked != change.Delete {
+	if t, _ := l.tables.Split(op.ID); why != "" && !op.Unstamped && op.Asked != change.Delete {
 		l.refusals[t] = refusals{l.refusals[t].count + 1, why}
 	}
 }

@@ -16,11 +16,10 @@ func StoreLog(ctx context.Context, conn *pgx.Conn, tables *table.Set, log []chan
 	columns := []string{
 		"version", "at", "asked", "did", "relation", "id", "old_id", "key", "updated_at", "xid", "committed", "ended",
 	}
-	l := ledger{versioned: tables.Tables()[0].Versioned}
 	rows := pgx.CopyFromSlice(len(log), func(i int) ([]any, error) {
 		op := &log[i]
-		t, id := l.split(op.ID)
-		_, oldID := l.split(op.OldID)
+		t, id := tables.Split(op.ID)
+		_, oldID := tables.Split(op.OldID)
 		return []any{
 			op.Version, op.At, op.Asked.String(), op.Did.String(), tables.Tables()[t].Name,
 			zeronull.Int8(id), zeronull.Int8(oldID), zeronull.Text(tables.Key(op.ID)),

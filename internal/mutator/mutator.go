@@ -135,10 +135,7 @@ func nextStatement(steps *[]script.Step) (rows []script.Step) {
 
 func (m *Mutator) formOf(rows []script.Step) form {
 	step := &rows[0]
-	t := 0
-	if !m.cfg.Tables.Tables()[0].Versioned { // the ids of items may use every bit
-		t, _ = change.SplitID(step.ID)
-	}
+	t, _ := m.cfg.Tables.Split(step.ID)
 	return form{t, step.Op, step.KeepPayload, step.Stamping == script.StampKeep, len(rows) > 1}
 }
 

@@ -118,12 +118,12 @@ func (w *writer) queue(j job, at time.Duration) {
 	for i, step := range j.rows {
 		op := change.Operation{Version: j.version + int64(i), ID: step.ID, At: at, Asked: step.Op}
 		op.Unstamped = step.Stamping != script.StampNow
-		t, number := w.split(step.ID)
+		t, number := w.tables.Split(step.ID)
 		c := call{Form: form, Number: number, NewNumber: number, Version: op.Version, Contended: j.contended}
 		switch step.Op {
 		case change.Rekey:
 			op.ID, op.OldID = step.To, step.ID
-			_, c.NewNumber = w.split(step.To)
+			_, c.NewNumber = w.tables.Split(step.To)
 		case change.Delete:
 			_, op.Soft = w.softDelete(w.tables.Tables()[t])
 		}

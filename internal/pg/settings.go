@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/plumbing/wait"
 )
@@ -71,7 +72,7 @@ func (s *Scratch) Configure(ctx context.Context, settings []Setting) error {
 
 func settingError(err error) error {
 	refused, _ := errors.AsType[*pgconn.PgError](err)
-	return &input.Error{Cause: "settings: " + input.Printable(refused.Message), Try: refused.Hint}
+	return &input.Error{Cause: "settings: " + humanize.Text(refused.Message), Try: refused.Hint}
 }
 
 // checkSetting refuses what would not take effect, and reports whether it takes a restart.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cdclab/cdclab/internal/pipeline/eventformat"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 )
 
@@ -115,7 +116,7 @@ func (p *Pipeline) Write(w io.Writer) error {
 // Program is the part of Command, or else of Start, that is safe to show and to save.
 func (p *Pipeline) Program() string { return programOf(firstGiven(p.Command, p.Start)) }
 
-func programOf(command []string) string { return input.Printable(filepath.Base(command[0])) }
+func programOf(command []string) string { return humanize.Text(filepath.Base(command[0])) }
 
 func (p *Pipeline) fields() input.Field {
 	return input.Group("a pipeline",

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/script"
 	"github.com/cdclab/cdclab/scenarios"
@@ -29,7 +30,7 @@ func Load(nameOrPath string, o Overrides) (*Scenario, error) {
 			if _, err := os.Stat(nameOrPath + extension); err == nil {
 				return nil, &input.Error{
 					Cause: "no scenario is named " + input.Quote(nameOrPath),
-					Try:   "the file's whole name, " + input.Printable(nameOrPath+extension),
+					Try:   "the file's whole name, " + humanize.Text(nameOrPath+extension),
 				}
 			}
 		}

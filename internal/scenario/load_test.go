@@ -16,6 +16,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/capture"
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/script"
 	"github.com/cdclab/cdclab/scenarios"
@@ -344,7 +345,7 @@ func fuzz(t *testing.T, file, text string) {
 	s, err := Parse(file, []byte(text), Overrides{})
 	if err != nil {
 		refused(t, err, "")
-		if message := strings.ReplaceAll(err.Error(), "\n", ""); message != input.Printable(message) {
+		if message := strings.ReplaceAll(err.Error(), "\n", ""); message != humanize.Text(message) {
 			t.Errorf("a control character in %q", message)
 		}
 		return

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/script"
 	"github.com/cdclab/cdclab/tables"
@@ -55,7 +56,7 @@ func readSchema(source string, open func(string) (*os.File, error)) (Schema, err
 	if err != nil {
 		return Schema{}, err
 	}
-	s, shown := Schema{File: file.Name(), SQL: string(data)}, input.Printable(file.Name())
+	s, shown := Schema{File: file.Name(), SQL: string(data)}, humanize.Text(file.Name())
 	switch {
 	case len(data) > maxSchemaBytes:
 		err = &input.Error{

@@ -66,7 +66,7 @@ func (t Tables) number(name string) (int, error) {
 func (t Tables) row(id int64) string {
 	table, number := t.split(id)
 	if len(t) > 1 {
-		return fmt.Sprintf("row %d of %s", number, input.Printable(t[table]))
+		return fmt.Sprintf("row %d of %s", number, humanize.Text(t[table]))
 	}
 	return "row " + strconv.FormatInt(number, 10)
 }

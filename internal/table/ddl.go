@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 )
 
@@ -73,17 +74,17 @@ func (s statement) run(ctx context.Context, conn *pgx.Conn, file string) error {
 	case err == nil:
 		return nil
 	case refused == nil:
-		return fmt.Errorf("run line %d of %s: %w", s.line, input.Printable(file), err)
+		return fmt.Errorf("run line %d of %s: %w", s.line, humanize.Text(file), err)
 	case drops.MatchString(s.outline) && slices.Contains(absent, code):
 		return nil // as from pg_dump --clean: there is nothing to drop yet
 	case code == pgerrcode.InsufficientPrivilege:
 		problem.Try = "leave out --dsn to use a throwaway server, or add --disposable if nobody relies on this one"
 	default:
-		problem.Try = input.Printable(refused.Hint)
+		problem.Try = humanize.Text(refused.Hint)
 	}
 	characters := []rune(sql)
 	problem.Line += strings.Count(string(characters[:min(max(0, int(refused.Position)-1), len(characters))]), "\n")
-	problem.Cause = input.Printable(refused.Message)
+	problem.Cause = humanize.Text(refused.Message)
 	return problem
 }
 

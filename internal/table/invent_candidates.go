@@ -176,7 +176,7 @@ func (s *search) patterns(c *choice, n formula) (list []formula) {
 			list = append(list, compose(`rpad($1, $2::int, 'A')`, letters, literal))
 		case slices.Contains(numberTypes, c.Type.Name):
 			list = append(list, compose(`$1::numeric + $2`, literal, n))
-		case strings.HasPrefix(c.Type.Name, "timestamp"):
+		case c.Type.IsTimestamp():
 			list = append(list, compose(`$1::timestamptz + $2 * interval '1 ms'`, literal, n))
 		}
 	}

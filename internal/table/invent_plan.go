@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 )
 
@@ -62,7 +63,7 @@ func (p *planner) visit(ctx context.Context, t *Table) (*recipe, error) {
 	s.classify()
 	if r.watched && p.set.stamp != "" && r.Stamp >= 0 && !r.choices[r.Stamp].stamp && p.all() == nil {
 		return nil, &input.Error{
-			Cause: input.Printable("the lab cannot stamp " + r.Name + "." + r.Columns[r.Stamp].Name),
+			Cause: humanize.Text("the lab cannot stamp " + r.Name + "." + r.Columns[r.Stamp].Name),
 			Try:   "a timestamp or timestamptz column that is neither generated nor part of a key",
 		}
 	}
@@ -119,7 +120,7 @@ func (p *planner) takeUsersValues(ctx context.Context, s *search) error {
 			if why, err := s.objection(ctx, []*choice{c}, s.checksOn(c), "true"); err != nil {
 				return err
 			} else if why != "" {
-				return &input.Error{Cause: input.Printable("the value given for " + name + " is refused: " + why)}
+				return &input.Error{Cause: humanize.Text("the value given for " + name + " is refused: " + why)}
 			}
 		}
 	}

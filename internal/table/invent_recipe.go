@@ -11,6 +11,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/pg/sqlstate"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 )
 
@@ -143,8 +144,8 @@ func (r *recipe) needsValue(c Column, why string) error {
 		cause = "the lab cannot invent rows for " + r.Name
 	}
 	return &input.Error{
-		Cause: input.Printable(cause + ": " + why),
-		Try: input.Printable(fmt.Sprintf(`an SQL expression of your own, such as --value "%s=%s", `+
+		Cause: humanize.Text(cause + ": " + why),
+		Try: humanize.Text(fmt.Sprintf(`an SQL expression of your own, such as --value "%s=%s", `+
 			`in which id is the row's number and version the write's`, name, example)),
 	}
 }

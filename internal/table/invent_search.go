@@ -67,7 +67,7 @@ func (s *search) classify() {
 		c := &choice{Column: column}
 		usual := s.rules.Defaults[c.Number]
 		needed := slices.Contains(s.Key, i) || slices.Contains(s.rules.Referenced, c.Number)
-		c.stamp = i == s.Stamp && !needed && !c.Generated && strings.HasPrefix(c.Type.Name, "timestamp")
+		c.stamp = i == s.Stamp && !needed && !c.Generated && c.Type.IsTimestamp()
 		c.fixed = needed || slices.ContainsFunc(s.rules.Unique, func(u uniqueSet) bool {
 			return slices.Contains(u.Columns, c.Number)
 		})

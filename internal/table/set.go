@@ -95,6 +95,14 @@ func (s *Set) Tables() []*Table {
 	return s.tables
 }
 
+// Split is change.SplitID, but for items, whose ids may use every bit.
+func (s *Set) Split(id int64) (table int, number int64) {
+	if s.Tables()[0].Versioned {
+		return 0, id
+	}
+	return change.SplitID(id)
+}
+
 // OIDs returns those of the tables, by Number.
 func (s *Set) OIDs() (oids []uint32) {
 	for _, t := range s.Tables() {
@@ -148,8 +156,10 @@ func (s *Set) Enroll(t *Table, key string, id int64) {
 func (s *Set) Key(id int64) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return strings.ReplaceAll(s.keys[id], "\t", ", ")
+	return readableKey(s.keys[id])
 }
+
+func readableKey(key string) string { return unescape(strings.ReplaceAll(key, "\t", ", ")) }
 
 // Keys returns the real key of every row but the markers, by id.
 func (s *Set) Keys() map[int64]string {
@@ -158,7 +168,7 @@ func (s *Set) Keys() map[int64]string {
 	keys := make(map[int64]string, len(s.keys))
 	for id, key := range s.keys {
 		if id > 0 {
-			keys[id] = unescape(strings.ReplaceAll(key, "\t", ", "))
+			keys[id] = readableKey(key)
 		}
 	}
 	return keys

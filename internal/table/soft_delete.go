@@ -1,7 +1,5 @@
 package table
 
-import "strings"
-
 // DeleteMark is a column by which an application marks a row as deleted. All its parts are SQL.
 type DeleteMark struct {
 	Column string
@@ -16,7 +14,7 @@ func (t *Table) DeleteMark() (_ DeleteMark, found bool) {
 		case i < 0 || t.Columns[i].Generated:
 		case t.Columns[i].Type.Name == "bool":
 			return DeleteMark{Column: name, Live: "false"}, true
-		case !t.Columns[i].NotNull && strings.HasPrefix(t.Columns[i].Type.Name, "timestamp"):
+		case !t.Columns[i].NotNull && t.Columns[i].Type.IsTimestamp():
 			return DeleteMark{Column: name, Live: "NULL"}, true
 		}
 	}

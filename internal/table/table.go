@@ -60,6 +60,12 @@ type Type struct {
 	Labels  []string
 }
 
+// IsTimestamp reports whether it is a timestamp, with a zone or without.
+func (t *Type) IsTimestamp() bool { return t.Name == "timestamp" || t.Name == "timestamptz" }
+
+// IsJSON reports whether it is json or jsonb.
+func (t *Type) IsJSON() bool { return t.Name == "json" || t.Name == "jsonb" }
+
 // Index returns the place of the named column, or -1.
 func (t *Table) Index(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })

@@ -77,3 +77,23 @@ func TestASetKnowsItsTablesAndTheirRows(t *testing.T) {
 		t.Errorf("a key of no row got the number %d", number)
 	}
 }
+
+func TestOnlyARealTimestampMarksADelete(t *testing.T) {
+	conn := pgtest.Scratch(t).Conn
+	_, err := conn.Exec(t.Context(), `
+		CREATE TYPE timestamp_kind AS ENUM ('wall', 'logical');
+		CREATE TABLE stamped (id int PRIMARY KEY, deleted_at timestamptz);
+		CREATE TABLE labelled (id int PRIMARY KEY, deleted_at timestamp_kind)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := table.Open(t.Context(), conn, []string{"stamped", "labelled"}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, each := range set.Tables() {
+		if _, found := each.DeleteMark(); found != (each.Name == "stamped") {
+			t.Errorf("%s has a mark: %t", each.Name, found)
+		}
+	}
+}

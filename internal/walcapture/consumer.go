@@ -3,8 +3,7 @@
 // A Consumer delivers every committed change once, in commit order, across cut
 // connections and server restarts. It loses changes only where its slot or its log is
 // gone, or where its settings make it careless, and reports each loss with a
-// change.Gap. What a
-// before image holds is up to the table's replica identity.
+// change.Gap. What a before image holds is up to the table's replica identity.
 //
 // Package replication speaks the protocol. This one decides when to store, when to
 // confirm, and what to do when the stream breaks.

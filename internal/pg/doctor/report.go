@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
@@ -40,7 +39,7 @@ type Obstacle struct {
 func (r Report) String() string {
 	var text strings.Builder
 	line := func(format string, args ...any) {
-		text.WriteString(strings.Map(visible, fmt.Sprintf(format, args...)) + "\n")
+		text.WriteString(humanize.Text(fmt.Sprintf(format, args...)) + "\n")
 	}
 	server := "PostgreSQL " + r.Postgres
 	if r.Host != "" {
@@ -108,12 +107,4 @@ func (t *Table) write(line func(format string, args ...any)) {
 	if t.LongestTransaction > 0 {
 		line("The longest open transaction began %s ago.", humanize.About(t.LongestTransaction))
 	}
-}
-
-// visible replaces control characters, so that a name on the server cannot send the terminal commands.
-func visible(r rune) rune {
-	if unicode.IsControl(r) {
-		return unicode.ReplacementChar
-	}
-	return r
 }

@@ -40,7 +40,7 @@ func (r *reader) read(f field, value *fastjson.Value) table.Value {
 	if absent(value) {
 		return table.Value{Form: table.Null}
 	}
-	if r.format == Debezium || !isJSON(f.Type) {
+	if r.format == Debezium || !f.IsJSON() {
 		value = withoutUnion(value)
 	}
 	written := string(text(value))
@@ -102,8 +102,6 @@ func (r *reader) spell(f field, value *fastjson.Value, written string) (_ string
 	return written, kind == fastjson.TypeString
 }
 
-func isJSON(t *table.Type) bool { return t.Name == "json" || t.Name == "jsonb" }
-
 // json reads a document that is nested as it is, or written in a string.
 func (r *reader) json(value *fastjson.Value, written string) (_ string, certain bool) {
 	switch {
@@ -128,7 +126,7 @@ func (r *reader) array(f field, list *fastjson.Value) (_ string, certain bool) {
 	for i, item := range list.GetArray() {
 		if item.Type() == fastjson.TypeArray {
 			// Among documents, a list may be one of them or another dimension.
-			if items[i], certain = r.array(f, item); !certain || isJSON(f.Element) {
+			if items[i], certain = r.array(f, item); !certain || f.Element.IsJSON() {
 				return "", false
 			}
 			continue

@@ -137,11 +137,11 @@ func List(items []string) string {
 func Text(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
+		case unicode.IsGraphic(r), unicode.Is(unicode.Join_Control, r): // Persian and emoji need joiners
+			return r
 		case unicode.IsSpace(r):
 			return ' '
-		case !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r): // Persian and emoji need joiners
-			return unicode.ReplacementChar
 		}
-		return r
+		return unicode.ReplacementChar
 	}, text)
 }

@@ -34,7 +34,7 @@ func (e *Error) Error() string {
 		text = fmt.Sprintf("line %d: %s", e.Line, text)
 	}
 	if e.File != "" {
-		text = Printable(e.File) + ": " + text
+		text = humanize.Text(e.File) + ": " + text
 	}
 	if e.Try != "" {
 		text += "\nTry: " + e.Try

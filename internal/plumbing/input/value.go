@@ -44,7 +44,7 @@ func ParseText(text string) (string, error) {
 // ParseName admits one short line.
 func ParseName(text string) (string, error) {
 	name, err := ParseText(text)
-	if err == nil && (len(name) > MaxNameBytes || name != Printable(name)) {
+	if err == nil && (len(name) > MaxNameBytes || name != humanize.Text(name)) {
 		err = fmt.Errorf("%s must be one line of at most %d bytes", Quote(name), MaxNameBytes)
 	}
 	return name, err
@@ -100,16 +100,6 @@ func Quote(text string) string {
 		text = strings.ToValidUTF8(text[:60], "") + "..."
 	}
 	return strconv.Quote(text)
-}
-
-// Printable replaces whatever could drive a terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strconv.IsGraphic(r) || unicode.Is(unicode.Join_Control, r) {
-			return r
-		}
-		return '?'
-	}, text)
 }
 
 // Strings converts a list of named strings.

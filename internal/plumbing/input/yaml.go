@@ -64,7 +64,7 @@ func (p *Problems) addSyntaxError(err error, data []byte) {
 	if !ok {
 		syntax = &yaml.LoadError{Message: err.Error()}
 	}
-	e := p.Add(syntax.Mark.Line, "not valid YAML: %.200s", Printable(syntax.Message))
+	e := p.Add(syntax.Mark.Line, "not valid YAML: %.200s", humanize.Text(syntax.Message))
 	if from := syntax.ContextMark.Line; from > 0 && from < e.Line {
 		e.Cause += ", " + syntax.ContextMsg + " from line " + humanize.Count(from)
 	}

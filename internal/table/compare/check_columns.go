@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/table"
 )
@@ -30,7 +31,8 @@ func (c *Check) chooseColumns(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if all.Stamp = all.Index(append(stamp, table.DefaultStamp)[0]); all.Stamp >= 0 && !isStamp(all.Columns[all.Stamp]) {
+	all.Stamp = all.Index(append(stamp, table.DefaultStamp)[0])
+	if all.Stamp >= 0 && !all.Columns[all.Stamp].Type.IsTimestamp() {
 		if stamp != nil {
 			return &input.Error{Cause: "--stamp-column: " + input.Quote(stamp[0]) + " is not a timestamp"}
 		}
@@ -59,8 +61,6 @@ func (c *Check) chooseColumns(ctx context.Context) (err error) {
 	return nil
 }
 
-func isStamp(c table.Column) bool { return strings.HasPrefix(c.Type.Name, "timestamp") }
-
 // findColumns returns the source's own spelling of each name, which may be in quotes or in another case.
 func findColumns(source *table.Table, names []string) (found []string, _ error) {
 	for _, name := range names {
@@ -76,7 +76,7 @@ func findColumns(source *table.Table, names []string) (found []string, _ error) 
 		if place < 0 {
 			return nil, &input.Error{
 				Cause: "the source has no column " + input.Quote(name),
-				Try:   "one of " + input.Printable(strings.Join(namesOf(source.Columns), ", ")),
+				Try:   "one of " + humanize.Text(strings.Join(namesOf(source.Columns), ", ")),
 			}
 		}
 		if name = source.Columns[place].Name; !slices.Contains(found, name) {

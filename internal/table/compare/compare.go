@@ -21,6 +21,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cdclab/cdclab/internal/change"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/table"
 )
@@ -261,11 +262,9 @@ const nullOrText = table.Unreadable + 1
 
 // takes reports whether one of the spellings of NULL is also a value of the type.
 func takes(t *table.Type, text string) bool {
-	return isJSON(t) && text == "null" || slices.Contains(t.Labels, text) ||
+	return t.IsJSON() && text == "null" || slices.Contains(t.Labels, text) ||
 		slices.Contains([]string{"text", "varchar", "bpchar", "name", "citext"}, t.Name)
 }
-
-func isJSON(t *table.Type) bool { return t.Name == "json" || t.Name == "jsonb" }
 
 // inPublicForms makes each value that may be NULL or a text Unreadable.
 func inPublicForms(row table.Values) table.Values {
@@ -282,7 +281,7 @@ func (c *Comparison) keyIsRepeated(row table.Values) error {
 	}
 	return &input.Error{
 		Cause: fmt.Sprintf("the source has more than one row whose %s is %s",
-			input.Printable(strings.Join(names, ", ")), input.Quote(strings.Join(values, ", "))),
+			humanize.Text(strings.Join(names, ", ")), input.Quote(strings.Join(values, ", "))),
 		Try: "--key, with columns that tell its rows apart",
 	}
 }

@@ -22,7 +22,7 @@ var (
 func marksDeletes(c table.Column) bool {
 	name := strings.ToLower(c.Name)
 	return c.Type.Name == "bool" && slices.Contains(deletedFlags, name) ||
-		strings.HasPrefix(c.Type.Name, "timestamp") && slices.Contains(deletedStamps, name)
+		c.Type.IsTimestamp() && slices.Contains(deletedStamps, name)
 }
 
 // layout says where a side has each column of the shape. It passes over the others, unless they mark deletes.

@@ -124,7 +124,7 @@ func eachJSON(r io.Reader, yield func([]byte) error) error {
 
 // jsonValue reads a value in any of the encodings that events have. JSON has one null for SQL's and its own.
 func jsonValue(t *table.Type, value *fastjson.Value) table.Value {
-	if isJSON(t) && value.Type() == fastjson.TypeNull {
+	if t.IsJSON() && value.Type() == fastjson.TypeNull {
 		return table.Value{Form: nullOrText, Text: "null"}
 	}
 	return eventformat.Value(t, "", value)
@@ -132,7 +132,7 @@ func jsonValue(t *table.Type, value *fastjson.Value) table.Value {
 
 // textValue reads a value from a program that may not spell it as PostgreSQL does, and may spell a list as JSON.
 func textValue(t *table.Type, text string) table.Value {
-	if isJSON(t) {
+	if t.IsJSON() {
 		return table.Value{Text: text}
 	}
 	if t.Element != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/pg"
+	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 	"github.com/cdclab/cdclab/internal/table"
 )
@@ -185,11 +186,11 @@ func (s *side) blame(err error) error {
 		return nil
 	case !refused || refusal.SeverityUnlocalized != "ERROR":
 	case refusal.Code == pgerrcode.InsufficientPrivilege:
-		err = &input.Error{Cause: refusal.Message, Try: "a role that may SELECT all of its rows"}
+		err = &input.Error{Cause: humanize.Text(refusal.Message), Try: "a role that may SELECT all of its rows"}
 	case refusal.Code == pgerrcode.SerializationFailure:
 		err = pg.Advise(err, "the primary, or a longer max_standby_streaming_delay on the standby")
 	case slices.Contains([]string{"0A", "22", "25", "3F", "42"}, refusal.Code[:2]): // its SQL, values or names
-		err = &input.Error{Cause: input.Printable(refusal.Message), Try: input.Printable(refusal.Hint)}
+		err = &input.Error{Cause: humanize.Text(refusal.Message), Try: humanize.Text(refusal.Hint)}
 	}
 	return fmt.Errorf("%s: %w", s.name, pg.Explain(err))
 }
