@@ -67,7 +67,7 @@ out of order, and 3 if the pipeline dies or never catches up. Repeats pass.`,
 			if len(command) > 0 {
 				line += " -- " + p.Program() + " ..."
 			}
-			runner.server.TCP = len(p.Command)+len(p.Start) > 0 // not every driver can use a socket
+			runner.server.TCP = p.StartedByLab() // not every driver can use a socket
 			options := experiment.Options{Command: line, Stdin: cmd.InOrStdin(), Messages: cmd.ErrOrStderr()}
 			return runner.run(cmd, s, options)
 		},

@@ -71,7 +71,7 @@ func notAScenario(file string, err error) error {
 	if info, absent := os.Stat(file); absent != nil || !info.Mode().IsRegular() {
 		return err // a named pipe cannot be read again
 	}
-	if p, unread := pipeline.Load(file); unread == nil && len(p.Command)+len(p.Start) > 0 {
+	if p, unread := pipeline.Load(file); unread == nil && p.StartedByLab() {
 		return usagef("%[1]s is a pipeline file, and not a scenario"+
 			"\nTry: lab scorecard %[1]s, or lab audit --pipeline %[1]s", shell.Quote(file))
 	}

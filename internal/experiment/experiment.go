@@ -75,8 +75,8 @@ func Run(
 			return err
 		}
 	}
-	if hazards := s.Risks(); len(hazards) > 0 {
-		action := fmt.Sprintf("run %q, which %s", s.Name, humanize.List(hazards))
+	if risks := s.Risks(); len(risks) > 0 {
+		action := fmt.Sprintf("run %q, which %s", s.Name, humanize.List(risks))
 		if err := server.RequireDisposable(action); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"context"
-	"slices"
 
 	"github.com/cdclab/cdclab/internal/fault"
 	"github.com/cdclab/cdclab/internal/pg"
@@ -21,7 +20,7 @@ func firstServerFault(s *scenario.Scenario) fault.Kind {
 
 // prepareFailover starts a standby, if a fault will need one.
 func (e *experiment) prepareFailover(ctx context.Context) error {
-	if !slices.ContainsFunc(e.scenario.Faults, func(f fault.Fault) bool { return f.Kind == fault.Failover }) {
+	if !e.scenario.HasFault(func(k fault.Kind) bool { return k == fault.Failover }) {
 		return nil
 	}
 	return e.Scratch.AddStandby(ctx)

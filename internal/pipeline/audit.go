@@ -124,9 +124,9 @@ func (a *audit) prepare(ctx context.Context) (err error) {
 	}
 	a.transcript.secrets = []string{a.env.Scratch.Config().Password, a.source.Conn.Password}
 	if a.From != "" {
-		a.eventFile = &eventFile{path: a.From, stdin: a.env.Stdin, restarts: a.startedByLab()}
+		a.eventFile = &eventFile{path: a.From, stdin: a.env.Stdin, restarts: a.StartedByLab()}
 	}
-	if a.startedByLab() {
+	if a.StartedByLab() {
 		err = a.prepareProgram(ctx)
 	}
 	if err == nil && a.HasDestination() {
@@ -134,7 +134,7 @@ func (a *audit) prepare(ctx context.Context) (err error) {
 			a.transcript.secrets = append(a.transcript.secrets, a.destination.config.Password)
 		}
 	}
-	if err != nil || a.startedByLab() {
+	if err != nil || a.StartedByLab() {
 		return err
 	}
 	return a.announce()

@@ -43,7 +43,7 @@ type mark struct {
 // They stay in the table until the next ones are written, so that their commit is the last thing in the log. A
 // transaction that is open across a fault then commits exactly where they end, which shows an error of one byte.
 func (c *stream) pass(ctx context.Context, b barrier) error {
-	numbers, all := c.inbox.newMarkers(), c.inbox.awaited*markersPerBarrier
+	numbers, all := c.inbox.newMarkers(), c.inbox.barrierSize()
 	var first mark
 	var writtenAt time.Time
 	pause, round, arrived := 50*time.Millisecond, 0, 0

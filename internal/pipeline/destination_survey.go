@@ -100,7 +100,7 @@ func (s *session) identify(ctx context.Context, t *target, rows []table.Values) 
 // markersPassed returns the markers to deliver for those that the copy has. A query's copy can have only those that
 // the query selects, so once it has these, they stand for all.
 func (d *destination) markersPassed(ctx context.Context, held []int64) ([]int64, error) {
-	a, all := d.audit, d.audit.inbox.awaited*markersPerBarrier
+	a, all := d.audit, d.audit.inbox.barrierSize()
 	if p, _ := a.inbox.status(); a.Destination.Query == "" || a.Every > 0 || p.markersArrived == all {
 		return held, nil
 	}

@@ -19,14 +19,14 @@ import (
 // Allows says why a fault could not be done to the pipeline, if it could not.
 func (p *Pipeline) Allows(f fault.Fault) error {
 	switch {
-	case f.Kind.EndsProcess() && !p.startedByLab():
+	case f.Kind.EndsProcess() && !p.StartedByLab():
 		return fmt.Errorf("a %s needs a pipeline that the lab starts"+
 			"\nTry: a command, or a pipeline file with the keys start and stop", f.Kind)
 	case f.Kind == fault.Block && p.From != "":
 		return errors.New("a block needs the pipeline's output or its destination, and a file takes all it is given")
 	case f.Kind == fault.Block && len(p.Destination.Command) > 0:
 		return errors.New("a block locks the destination, and the lab cannot lock one that a command prints")
-	case f.When == fault.MidSnapshot && !p.copies():
+	case f.When == fault.MidSnapshot && !p.Copies():
 		return errors.New("mid_snapshot needs a pipeline that copies the initial rows\nTry: --snapshot, if it does")
 	}
 	return nil
@@ -314,13 +314,13 @@ func (a *audit) refuses(exit error) bool {
 }
 
 // holdsCopy reports whether the script begins while the pipeline is half-way through its first copy.
-func (a *audit) holdsCopy() bool { return a.env.HoldsSnapshot && a.copies() }
+func (a *audit) holdsCopy() bool { return a.env.HoldsSnapshot && a.Copies() }
 
 func (a *audit) holdCopy() { a.proxy.Hold(proxy.Hold{Rows: a.env.Rows / 2}) }
 
 // noteFirstCopy records that the pipeline has caught up for the first time.
 func (a *audit) noteFirstCopy() {
-	if p, _ := a.inbox.status(); a.copies() {
+	if p, _ := a.inbox.status(); a.Copies() {
 		a.evidence.FirstCopy = &change.FirstCopy{At: p.now, Ready: a.caughtUp, Events: p.events, Held: a.copyHeld}
 	}
 }

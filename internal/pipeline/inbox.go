@@ -28,8 +28,6 @@ type inbox struct {
 	// markers counts those written so far to each table. Of the latest barrier's, arrived says which have come.
 	markers int64
 	arrived [][markersPerBarrier]bool
-	// awaited is how many tables must show their markers.
-	awaited int
 	// versions marks the script's writes that have come. others holds the events that bear no such version, up to
 	// limit of them, so that a pipeline that makes events up cannot count as making progress for ever.
 	versions []bool
@@ -83,8 +81,8 @@ func newInbox(env Environment, sink change.Sink) *inbox {
 	}
 	return &inbox{
 		versioned: tables[0].Versioned, start: env.Start,
-		arrived: make([][markersPerBarrier]bool, len(tables)), awaited: len(tables),
-		clock: env.Now, sink: sink, markerPayload: markerPrefix + rand.Text()[:8],
+		arrived: make([][markersPerBarrier]bool, len(tables)),
+		clock:   env.Now, sink: sink, markerPayload: markerPrefix + rand.Text()[:8],
 		versions: make([]bool, env.Writes+1), others: map[eventKey]struct{}{}, limit: limit,
 		replay:   replay{oneTable: len(tables) == 1, latest: map[int64]int64{}},
 		progress: progress{lastNewAt: time.Now(), cursor: env.Start},
@@ -184,6 +182,9 @@ func (in *inbox) takeMarker(kind change.Kind, row *change.Row) bool {
 	}
 	return true
 }
+
+// barrierSize is how many markers a barrier has, in all the tables.
+func (in *inbox) barrierSize() int { return len(in.arrived) * markersPerBarrier }
 
 // newMarkers returns the numbers for a new barrier.
 func (in *inbox) newMarkers() (numbers []int64) {

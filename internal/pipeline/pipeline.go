@@ -159,10 +159,11 @@ func (p *Pipeline) Rules() string {
 	return EveryChangeRules
 }
 
-// copies reports whether the pipeline makes a first copy of the table, as any that fills a destination must.
-func (p *Pipeline) copies() bool { return p.Snapshot || p.HasDestination() }
+// Copies reports whether the pipeline makes a first copy of the table, as any that fills a destination must.
+func (p *Pipeline) Copies() bool { return p.Snapshot || p.HasDestination() }
 
-func (p *Pipeline) startedByLab() bool { return p.Func != nil || len(p.Command)+len(p.Start) > 0 }
+// StartedByLab reports whether the lab runs the pipeline, and does not only read what it delivers.
+func (p *Pipeline) StartedByLab() bool { return p.Func != nil || len(p.Command)+len(p.Start) > 0 }
 
 // printsEvents reports whether its events come from what the lab starts.
 func (p *Pipeline) printsEvents() bool { return p.From == "" && !p.HasDestination() }
@@ -202,7 +203,7 @@ func (p *Pipeline) checkParts() error {
 			"\nTry: --promises right_copy")
 	case p.Func != nil:
 		return nil
-	case !table && !p.startedByLab() && p.From == "":
+	case !table && !p.StartedByLab() && p.From == "":
 		return errors.New("there is no pipeline to audit" +
 			"\nTry: -- COMMAND, --pipeline FILE, --from FILE or --destination TABLE; lab audit --help has examples")
 	case !table && p.Events == "":
@@ -210,16 +211,16 @@ func (p *Pipeline) checkParts() error {
 			strings.Join(input.Strings(eventformat.Formats), ", "))
 	case len(p.Start) > 0 && len(p.Stop)+len(p.Kill) == 0:
 		return errors.New("a pipeline with a start command needs one for stop or kill too")
-	case !p.startedByLab() && len(p.Stop)+len(p.Kill) > 0:
+	case !p.StartedByLab() && len(p.Stop)+len(p.Kill) > 0:
 		return errors.New("a pipeline with a stop or kill command needs a command or a start command too")
-	case p.startedByLab() && p.EnvFile != "", command && p.From != "":
+	case p.StartedByLab() && p.EnvFile != "", command && p.From != "":
 		return errors.New("--from and --env-file are for a pipeline that runs elsewhere, and this one has a command")
-	case len(p.Sink) > 0 && (!p.startedByLab() || !p.printsEvents() || p.Every > 0):
+	case len(p.Sink) > 0 && (!p.StartedByLab() || !p.printsEvents() || p.Every > 0):
 		return errors.New("a sink prints the events of a command that keeps running, " +
 			"so it needs one, and goes with none of from, destination and every")
 	case !command && p.Every > 0:
 		return errors.New("--every needs a command to call")
-	case !p.startedByLab() && len(p.Files) > 0:
+	case !p.StartedByLab() && len(p.Files) > 0:
 		return errors.New("files are written for a command, and this pipeline has none")
 	}
 	return nil

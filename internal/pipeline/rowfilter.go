@@ -37,8 +37,10 @@ var inHex = regexp.MustCompile(`\\x((?:[0-9a-f]{2}){8,})`)
 
 // carriesRow takes a message, and whether it answers a query that selects.
 func (f *rowFilter) carriesRow(message []byte, selected bool) bool {
-	if digits := inHex.FindSubmatch(message); digits != nil && !selected {
-		message, _ = hex.AppendDecode(slices.Clip(message), digits[1]) // it has only digits
+	if !selected {
+		if digits := inHex.FindSubmatch(message); digits != nil {
+			message, _ = hex.AppendDecode(slices.Clip(message), digits[1]) // it has only digits
+		}
 	}
 	if f.tables.Tables()[0].Versioned {
 		return bytes.Contains(message, itemMark)

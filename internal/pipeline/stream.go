@@ -92,7 +92,7 @@ func (c *stream) awaitReady(ctx context.Context) error {
 func (c *stream) passReady(ctx context.Context, unless func() bool) error {
 	ready := barrier{goal: "was ready", unless: unless}
 	err := c.pass(ctx, ready)
-	if err == nil && c.copies() { // the first markers may have come out as part of the copy
+	if err == nil && c.Copies() { // the first markers may have come out as part of the copy
 		err = c.pass(ctx, ready)
 	}
 	return err

@@ -45,13 +45,14 @@ func New(s *scenario.Scenario, truth *tally.Truth) *Result {
 }
 
 // Enter fills in the counts of capture i. Different captures may be entered at once.
-func (r *Result) Enter(i int, truth *tally.Truth, verdict *tally.Judgment, cost change.Cost) {
+func (r *Result) Enter(i int, truth *tally.Truth, judgment *tally.Judgment, cost change.Cost) {
 	c := &r.Captures[i]
-	c.Score, c.Cost, c.LostByPeriod = &verdict.Score, &cost, make([]int64, periods)
+	c.Score, c.Cost, c.LostByPeriod = &judgment.Score, &cost, make([]int64, periods)
 	if c.Settings.Method == change.MethodWAL {
-		c.ChangeRows = verdict.Delivered + verdict.Updates + verdict.Resets // an update takes two rows
+		c.ChangeRows = judgment.Delivered + judgment.Updates + judgment.Resets // an update takes two rows
 	}
-	c.LostCrowded = r.count(truth, c.LostByPeriod, func(op *change.Operation) bool { return verdict.Fate(op).Lost() })
+	lost := func(op *change.Operation) bool { return judgment.Fate(op).Lost() }
+	c.LostCrowded = r.count(truth, c.LostByPeriod, lost)
 }
 
 // EnterFinalState records a capture of which only the copy is known. No change gets a fate.

@@ -15,7 +15,6 @@ import (
 
 	"github.com/cdclab/cdclab/internal/capture"
 	"github.com/cdclab/cdclab/internal/change"
-	"github.com/cdclab/cdclab/internal/plumbing/input"
 )
 
 // The limits of a script.
@@ -114,18 +113,6 @@ type Options struct {
 	SoftDeletes bool
 	// ReaderHeld, if set, reports the times at which the generator may not lock a table.
 	ReaderHeld func(at time.Duration) bool
-}
-
-// New checks steps made in code as it would a file's, and sorts them by time.
-// An error's line is the step's position, from 1.
-func New(steps []Step, o Options) (*Script, error) {
-	var p input.Problems
-	d := Draft{Tables: o.Tables}
-	d.AddScript(&p, &Script{Steps: steps, Tables: o.Tables})
-	if p.Count() > 0 {
-		return nil, p.Err()
-	}
-	return d.Check(&p, o), p.Err()
 }
 
 // defaultStamp is that of an initial row which no Initial step covers.

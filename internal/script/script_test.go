@@ -46,7 +46,7 @@ func mustRead(t *testing.T, text string) *Script {
 }
 
 func TestNewChecksStepsAsAFileWould(t *testing.T) {
-	got, err := New([]Step{
+	got, err := newScript([]Step{
 		{At: 2 * time.Second, Op: change.Commit, Txn: 7},
 		{At: time.Second, Op: change.Update, ID: 4, Txn: 7},
 		{Op: Initial, ID: 5, Shift: -time.Hour},
@@ -61,7 +61,19 @@ func TestNewChecksStepsAsAFileWould(t *testing.T) {
 		"line 2: initial takes no value for at":         {At: time.Second, ID: 1},
 		"never ends":                                    {Op: change.Delete, ID: 1, Txn: 1},
 	} {
-		_, err := New([]Step{{Op: change.Update, ID: 1}, step}, Options{Rows: 1})
+		_, err := newScript([]Step{{Op: change.Update, ID: 1}, step}, Options{Rows: 1})
 		refused(t, err, want)
 	}
+}
+
+// newScript checks steps made in code as it would a file's, and sorts them by time.
+// An error's line is the step's position, from 1.
+func newScript(steps []Step, o Options) (*Script, error) {
+	var p input.Problems
+	d := Draft{Tables: o.Tables}
+	d.AddScript(&p, &Script{Steps: steps, Tables: o.Tables})
+	if p.Count() > 0 {
+		return nil, p.Err()
+	}
+	return d.Check(&p, o), p.Err()
 }

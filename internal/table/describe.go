@@ -26,7 +26,7 @@ const describeTable = `
 
 const describeColumns = `
 	SELECT attname, quote_ident(attname), attnum, atttypid, atttypmod,
-	       attnotnull, atthasdef, attgenerated <> '', attidentity <> ''
+	       attnotnull, attgenerated <> '', attidentity <> ''
 	FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 
 const describePartitions = `
@@ -79,7 +79,7 @@ func columnsOf(ctx context.Context, conn *pgx.Conn, table uint32) ([]Column, err
 		var oid uint32
 		var modifier int32
 		err = row.Scan(&c.Name, &c.SQL, &c.Number, &oid, &modifier,
-			&c.NotNull, &c.HasDefault, &c.Generated, &c.Identity)
+			&c.NotNull, &c.Generated, &c.Identity)
 		oids, modifiers = append(oids, oid), append(modifiers, modifier)
 		return c, err
 	})

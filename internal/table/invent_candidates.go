@@ -47,7 +47,7 @@ func (s *search) candidates(ctx context.Context, c *choice) (list []formula, err
 		size := compose(`(CASE WHEN $id < 0 THEN 32 ELSE $1 END)`, max(32, s.payloadBytes))
 		list = append(list, compose(padding[c.Type.Name], compose(noise, count, size)))
 	}
-	suggested, _, err := s.allowed(ctx, c, s.suggestions(c), "count(%s) >= 0")
+	suggested, _, err := s.allowed(ctx, c, s.suggestions(c), anyValues)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (s *search) candidates(ctx context.Context, c *choice) (list []formula, err
 		}
 		plain = append(plain, s.patterns(c, count)...)
 	}
-	if plain, _, err = s.allowed(ctx, c, plain, "count(%s) >= 0"); err != nil {
+	if plain, _, err = s.allowed(ctx, c, plain, anyValues); err != nil {
 		return nil, err
 	}
 	wide := len(plain) > 0 && values.size >= 1_000_000 && plain[0] == c.cast(within(values.size))
@@ -100,7 +100,7 @@ func (s *search) wantsAsWitness(c *choice) bool {
 // withEdges gives a third of the writes one of the edges that the column allows, but none where it is the row's
 // witness. The columns of a row take their turns apart, and a hash keeps a script's rhythm from missing any.
 func (s *search) withEdges(ctx context.Context, c *choice, plain formula, texts []string) (formula, error) {
-	edges, _, err := s.allowed(ctx, c, append(literals(texts), "NULL"), "count(%s) >= 0")
+	edges, _, err := s.allowed(ctx, c, append(literals(texts), "NULL"), anyValues)
 	if err != nil || len(edges) == 0 {
 		return plain, err
 	}

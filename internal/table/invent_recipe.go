@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/cdclab/cdclab/internal/change"
-	"github.com/cdclab/cdclab/internal/pg/sqlstate"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/plumbing/input"
 )
@@ -109,7 +108,7 @@ func (r *recipe) numbersAmong(ids []int64) (numbers []int64) {
 // refusal returns the server's error if it is about a statement or its values, and not about the server.
 func refusal(err error) *pgconn.PgError {
 	refused, ok := errors.AsType[*pgconn.PgError](err)
-	if ok && !slices.Contains([]string{"08", "53", "57", "58", "XX"}, sqlstate.Of(err)[:2]) {
+	if ok && !slices.Contains([]string{"08", "53", "57", "58", "XX"}, refused.Code[:2]) {
 		return refused
 	}
 	return nil

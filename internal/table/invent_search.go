@@ -182,7 +182,7 @@ func (s *search) chooseOptions(ctx context.Context, c *choice) error {
 	if err != nil {
 		return err
 	}
-	options, why, err := s.allowed(ctx, c, candidates, "count(%s) >= 0")
+	options, why, err := s.allowed(ctx, c, candidates, anyValues)
 	if c.options, c.formula = options, cmp.Or(options...); err == nil && len(options) == 0 {
 		return s.needsValue(c.Column, cmp.Or(why, "its type is "+c.Type.Declared))
 	}
@@ -315,3 +315,6 @@ func (s *search) objection(ctx context.Context, columns []*choice, checks []chec
 	}
 	return string(results[1].Rows[0][0]), nil
 }
+
+// anyValues is a condition for allowed that always holds: it only has the server compute every sample.
+const anyValues = "count(%s) >= 0"

@@ -41,7 +41,7 @@ type Column struct {
 	Number int16
 	Type   *Type
 	// Generated says that the server computes it, and Identity that a sequence fills it.
-	NotNull, HasDefault, Generated, Identity bool
+	NotNull, Generated, Identity bool
 	// Optional says that a copy may lack it, and then holds NULL there.
 	Optional bool
 }

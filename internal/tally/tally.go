@@ -55,6 +55,21 @@ func (s *Score) TotalLost() (total int64) {
 	return total
 }
 
+// Count returns how many changes were lost to fate, or excused by it. A nil Score has none.
+func (s *Score) Count(fate change.Fate) int64 {
+	switch {
+	case s == nil:
+		return 0
+	case fate == change.NotOwed:
+		return s.NotOwed
+	case fate == change.InSnapshot:
+		return s.InSnapshot
+	case fate == change.Indistinct:
+		return s.Indistinct
+	}
+	return s.Lost[fate]
+}
+
 // Judgment is a Score with the fate of every operation behind it.
 type Judgment struct {
 	Score

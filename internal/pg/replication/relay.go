@@ -43,7 +43,7 @@ func NewRelay(conn connection.OnDemand, application string) *Relay {
 
 // Rewrite returns the messages to send, in one write, in place of a report. It waits up to patience for commits that
 // real standbys have yet to acknowledge. What it cannot confirm by then, or with no patience, is left for a later one.
-func (r *Relay) Rewrite(ctx context.Context, report Report, patience time.Duration) (messages []byte, err error) {
+func (r *Relay) Rewrite(ctx context.Context, report Report, patience time.Duration) (_ []byte, err error) {
 	if r.wanted = max(r.wanted, report.Flushed); patience > 0 {
 		deadline := time.Now().Add(patience)
 		err = wait.Until(ctx, reportEvery/10, func() (bool, error) {
@@ -51,10 +51,7 @@ func (r *Relay) Rewrite(ctx context.Context, report Report, patience time.Durati
 			return r.guard.safe >= r.wanted || time.Now().After(deadline), err
 		})
 	}
-	if safe := r.guard.safe; safe > r.flushed {
-		messages, r.flushed = appendReport(messages, safe, safe, false), safe
-	}
-	return appendReport(messages, max(report.Written, report.Flushed), 0, report.WantReply), err
+	return encodeReports(&r.flushed, r.guard.safe, max(report.Written, report.Flushed), report.WantReply), err
 }
 
 // Close ends the Relay's own connection.

@@ -97,12 +97,7 @@ func (r *reporter) send(safe LSN, wantReply bool) error {
 	if !r.allowed {
 		return nil
 	}
-	var reports []byte
-	if safe > r.flushed {
-		reports, r.flushed = appendReport(reports, safe, safe, false), safe
-	}
-	// With no flush position, a server that is shutting down waits for the write position.
-	reports = appendReport(reports, LSN(r.confirmed.Load()), 0, wantReply)
+	reports := encodeReports(&r.flushed, safe, LSN(r.confirmed.Load()), wantReply)
 
 	_ = r.socket.conn.SetWriteDeadline(time.Now().Add(r.socket.timeout))
 	if err := r.conn.Frontend().SendUnbufferedEncodedCopyData(reports); err != nil {
@@ -124,4 +119,13 @@ func appendReport(buffer []byte, written, flushed LSN, wantReply bool) []byte {
 	}{pglogrepl.StandbyStatusUpdateByteID, written, flushed, flushed, clock, wantReply})
 	buffer, _ = (&pgproto3.CopyData{Data: report}).Encode(buffer) // fails only past a gigabyte
 	return buffer
+}
+
+// encodeReports confirms up to safe, if that is past flushed, and then withdraws the flush position.
+func encodeReports(flushed *LSN, safe, written LSN, wantReply bool) (reports []byte) {
+	if safe > *flushed {
+		reports, *flushed = appendReport(reports, safe, safe, false), safe
+	}
+	// With no flush position, a server that is shutting down waits for the write position.
+	return appendReport(reports, written, 0, wantReply)
 }

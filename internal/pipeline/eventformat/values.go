@@ -164,9 +164,10 @@ func (r *reader) bytes(f field, written string) (_ string, certain bool) {
 	if prefixed {
 		return written, notHex == nil
 	}
-	raw, isBase64 := fromBase64(strings.NewReplacer("-", "+", "_", "/").Replace(written))
-	if r.format == Debezium && isBase64 {
-		return `\x` + hex.EncodeToString(raw), written == "" || notHex != nil || f.connectType() == "bytes"
+	if r.format == Debezium {
+		if raw, isBase64 := fromBase64(fromURLSafe.Replace(written)); isBase64 {
+			return `\x` + hex.EncodeToString(raw), written == "" || notHex != nil || f.connectType() == "bytes"
+		}
 	}
 	return `\x` + written, written == "" || notHex == nil && (r.format == Wal2JSON || r.format == Debezium)
 }
@@ -187,3 +188,6 @@ func text(value *fastjson.Value) []byte {
 func equalFold(name []byte, column string) bool {
 	return len(name) == len(column) && bytes.EqualFold(name, []byte(column))
 }
+
+// fromURLSafe turns the URL-safe alphabet of base64 into the standard one.
+var fromURLSafe = strings.NewReplacer("-", "+", "_", "/")

@@ -85,8 +85,10 @@ func (g *Generator) plan(n int) (_ *plan, cases int) {
 	if cases == 0 { // every case with these settings is known
 		return g.plan(0)
 	}
-	if long := r.with(r.addLongTransaction); r.on[longTransaction] && r.cases > 1 && r.accepts(long) {
-		return long, cases
+	if r.on[longTransaction] && r.cases > 1 {
+		if long := r.with(r.addLongTransaction); r.accepts(long) {
+			return long, cases
+		}
 	}
 	return &r.plan, cases
 }
@@ -159,7 +161,7 @@ func (r *run) append(c *plan, i int) {
 
 // addLongTransaction holds the last row, which no case has, from the first case's end into a later one.
 func (r *run) addLongTransaction(p *plan) {
-	end := r.someTime(240, 120*max(r.cases, 2)+1) - r.tick()
+	end := r.someTime(240, 120*r.cases+1) - r.tick()
 	for _, step := range []script.Step{
 		{At: r.caseLength() - 5*r.tick(), Txn: r.txns + 1, Op: change.Update, ID: int64(r.Rows)},
 		{At: end, Txn: r.txns + 1, Op: change.Commit},

@@ -10,7 +10,7 @@ import (
 // Admit refuses a pipeline that the lab cannot start afresh for each trial, or each run of a hunt.
 func Admit(p *pipeline.Pipeline) error {
 	switch {
-	case len(p.Command)+len(p.Start) == 0:
+	case !p.StartedByLab():
 		return errors.New("the lab must start the pipeline afresh for each run, and this one has no command" +
 			"\nTry: -- COMMAND, or a pipeline file with a command or with start and stop")
 	case p.From != "":

@@ -13,6 +13,7 @@ import (
 	"github.com/cdclab/cdclab/internal/pipeline/eventformat"
 	"github.com/cdclab/cdclab/internal/plumbing/humanize"
 	"github.com/cdclab/cdclab/internal/result"
+	"github.com/cdclab/cdclab/internal/result/measure"
 	"github.com/cdclab/cdclab/internal/view/wording"
 )
 
@@ -107,9 +108,9 @@ func faultLines(r *result.Result) (lines []string) {
 }
 
 // missed reports whether the pipeline broke its promise by that measure.
-func missed(r *result.Result, measure string) bool {
+func missed(r *result.Result, m measure.Measure) bool {
 	for _, check := range r.Expectations {
-		if !check.Holds && string(check.Measure) == measure {
+		if !check.Holds && check.Measure == m {
 			return true
 		}
 	}
@@ -122,11 +123,11 @@ func causeOfFailure(r *result.Result) string {
 	c := &r.Captures[0]
 	for _, fate := range change.Losses {
 		// A change that came only with wrong values is lost, and no fate says why.
-		garbled := fate == change.Unexplained && missed(r, "corrupt") && c.Corrupt >= c.Lost[fate]
-		causes.AddIf(c.WrongByCause[fate] > 0 || missed(r, "lost") && c.Lost[fate] > 0 && !garbled, fate.String())
+		garbled := fate == change.Unexplained && missed(r, measure.Corrupt) && c.Corrupt >= c.Lost[fate]
+		causes.AddIf(c.WrongByCause[fate] > 0 || missed(r, measure.Lost) && c.Lost[fate] > 0 && !garbled, fate.String())
 	}
-	for _, badEvents := range []string{"phantoms", "corrupt", "reordered"} {
-		causes.AddIf(missed(r, badEvents), badEvents)
+	for _, badEvents := range []measure.Measure{measure.Phantoms, measure.Corrupt, measure.Reordered} {
+		causes.AddIf(missed(r, badEvents), string(badEvents))
 	}
 	if causes == nil {
 		for _, check := range r.Expectations {
@@ -151,7 +152,7 @@ func whyFailed(r *result.Result, s result.Standing) string {
 // storyOfFailure tells of a loss only if the pipeline promised every change.
 func storyOfFailure(r *result.Result) (story, remedy string) {
 	switch {
-	case r.Example != nil && missed(r, "lost"):
+	case r.Example != nil && missed(r, measure.Lost):
 		return r.Example.Story, r.Example.Remedy
 	case r.WrongRow != nil:
 		return r.WrongRow.Story, r.WrongRow.Remedy

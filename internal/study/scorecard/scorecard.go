@@ -98,7 +98,7 @@ func (e *Entrant) Try(ctx context.Context, t Trial) (result.Trial, error) {
 	verdict := t.Trial
 	verdict.Accepted = among(e.Accepted, t.Name)
 	switch p := e.Pipeline; {
-	case t.needsSnapshot && !p.Snapshot && !p.HasDestination():
+	case t.needsSnapshot && !p.Copies():
 		return notApplicable(verdict, result.NoSnapshot), nil
 	case t.needsAnyTable && !p.AnyTable:
 		return notApplicable(verdict, result.NoAnyTable), nil

@@ -86,7 +86,8 @@ func (h *history) tooBusy() bool {
 	return copyMoved
 }
 
-// follow adds to the histories of suspects that have moved. One that has arrived is no longer of this look.
+// follow adds to the histories of suspects that have moved. One that has arrived gets look 0, so that
+// lookAgain drops it.
 func (w *watch) follow(ctx context.Context, moved []Difference, seen *sighting) error {
 	var meanings table.Meanings
 	states := make([][]Difference, len(moved))

@@ -116,7 +116,7 @@ func (c *Check) joinHalf(ctx context.Context, h *half, sourceRows, copyRows *spo
 	within := func(s *side, list []string) string {
 		return `(SELECT * FROM (` + s.selects(strings.Join(list, ", "), s.where) + `) AS side WHERE ` + h.within + `)`
 	}
-	// The count comes first, so that a mistake in the user's condition is laid at the right side's door.
+	// The count comes first, so that a mistake in the user's condition is reported as the source's.
 	source := within(c.source, sourceList)
 	if err := h.by.conn.QueryRow(ctx, `SELECT count(*) FROM `+source+` AS s`, h.bound).Scan(&h.rows); err != nil {
 		return c.source.blame(err)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/jackc/pglogrepl"
+
 	"github.com/cdclab/cdclab/internal/change"
 	"github.com/cdclab/cdclab/internal/view/textview"
 	"github.com/cdclab/cdclab/internal/walcapture/changetable"
@@ -42,7 +44,7 @@ func positionOf(row *changetable.Row) position {
 	r := position{Ordinal: row.Index, Operation: row.Operation, Meaning: operations[row.Operation]}
 	r.Image = row.Image.String()
 	if row.LSN != 0 { // a trigger has no LSN
-		r.LSN = fmt.Sprintf("%X/%X", row.LSN>>32, uint32(row.LSN))
+		r.LSN = pglogrepl.LSN(row.LSN).String()
 	}
 	return r
 }

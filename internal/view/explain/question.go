@@ -233,9 +233,7 @@ func firstLoser(res *result.Result, fate change.Fate) int {
 
 // hasLost reports whether a change had fate, or with change.NoFate any loss.
 func hasLost(c *result.Capture, fate change.Fate) bool {
-	return c.Score != nil && (c.Lost[fate] > 0 || fate == change.NoFate && c.TotalLost() > 0 ||
-		fate == change.InSnapshot && c.InSnapshot > 0 || fate == change.NotOwed && c.NotOwed > 0 ||
-		fate == change.Indistinct && c.Indistinct > 0)
+	return c.Score != nil && (c.Count(fate) > 0 || fate == change.NoFate && c.TotalLost() > 0)
 }
 
 func isLossTo(fate, wanted change.Fate) bool {

@@ -21,21 +21,6 @@ const maxCuts = 40
 // uncaptured are the fates that a bar shows against the captured.
 var uncaptured = append(slices.Clone(change.Losses), change.NotOwed, change.InSnapshot, change.Indistinct)
 
-// Count returns how many changes met one of those fates.
-func (b bar) Count(fate change.Fate) int64 {
-	switch {
-	case b.Score == nil:
-		return 0
-	case fate == change.NotOwed:
-		return b.NotOwed
-	case fate == change.InSnapshot:
-		return b.InSnapshot
-	case fate == change.Indistinct:
-		return b.Indistinct
-	}
-	return b.Lost[fate]
-}
-
 // Meanings lists the fates that the bars show.
 func (r report) Meanings() []change.Fate {
 	return slices.DeleteFunc(slices.Clone(uncaptured), func(fate change.Fate) bool {

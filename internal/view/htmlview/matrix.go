@@ -44,8 +44,9 @@ func (stories MatrixStories) Add(ctx context.Context, run *saved.Run) error {
 	if err != nil {
 		return err
 	}
+	fallback := mostLost(run, captures)
 	for _, c := range captures {
-		timelines, err := timelinesOf(ctx, run, []judgedCapture{c}, mostLost(run, captures))
+		timelines, err := timelinesOf(ctx, run, []judgedCapture{c}, fallback)
 		if err != nil {
 			return err
 		}

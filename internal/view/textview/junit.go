@@ -51,7 +51,7 @@ func writeJUnit(w io.Writer, card *result.Scorecard) error {
 }
 
 func junitSuiteOf(p *result.ScoredPipeline) junitSuite {
-	suite := junitSuite{Name: wording.Scored(p)}
+	suite := junitSuite{Name: wording.NameAndVersion(p)}
 	for _, t := range p.Trials {
 		c := junitCase{Name: t.Name, Class: p.Name}
 		message := &junitMessage{t.Why, strings.Join(wording.TrialStory(&t), "\n")}

@@ -20,14 +20,16 @@ var TrialMeanings = map[result.Outcome]string{
 	result.NotApplicable: "it does not claim what the trial needs, or the server cannot stage it",
 }
 
-// Scored names a pipeline with its version.
-func Scored(p *result.ScoredPipeline) string { return strings.TrimSpace(p.Name + " " + p.Version) }
+// NameAndVersion names a pipeline with its version.
+func NameAndVersion(p *result.ScoredPipeline) string {
+	return strings.TrimSpace(p.Name + " " + p.Version)
+}
 
 // Score sums up a pipeline's trials.
 func Score(p *result.ScoredPipeline) string {
 	applied := len(p.Trials) - p.Count(result.NotApplicable)
 	if applied == 0 {
-		return Scored(p) + " was not tried: no trial applied."
+		return NameAndVersion(p) + " was not tried: no trial applied."
 	}
 	var accepted int
 	for _, t := range p.Trials {
@@ -39,7 +41,8 @@ func Score(p *result.ScoredPipeline) string {
 	counts.AddIf(p.Count(result.Fail) > 0, fmt.Sprintf("failed %d", p.Count(result.Fail)))
 	counts.AddIf(p.Count(result.Refused) > 0, fmt.Sprintf("refused %d", p.Count(result.Refused)))
 	counts.AddIf(p.Count(result.Unknown) > 0, fmt.Sprintf("has no score in %d", p.Count(result.Unknown)))
-	text := fmt.Sprintf("%s %s, held to %s on PostgreSQL %s.", Scored(p), humanize.List(counts), p.Promises, p.Postgres)
+	text := fmt.Sprintf("%s %s, held to %s on PostgreSQL %s.",
+		NameAndVersion(p), humanize.List(counts), p.Promises, p.Postgres)
 	if accepted > 0 {
 		text += fmt.Sprintf(" Accepted as known: %d.", accepted)
 	}
