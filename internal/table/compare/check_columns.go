@@ -47,10 +47,17 @@ func (c *Check) chooseColumns(ctx context.Context) (err error) {
 	}
 	shape := source.Without(func(column table.Column) bool {
 		tellsAge := all.Index(column.Name) == all.Stamp && c.copy != nil && c.copy.has(column)
-		return marksDeletes(column) || !compared(column) && !tellsAge
+		// If this were left out, it would mark deletes in a command's output, and not in the source.
+		looksLikeMark := c.copy == nil &&
+			slices.Contains(slices.Concat(deletedFlags, deletedStamps), strings.ToLower(column.Name))
+		return marksDeletes(column) || !compared(column) && !tellsAge && !looksLikeMark
 	}).Shape
-	if c.comparison.Shape = shape; shape.Stamp >= 0 && !compared(shape.Columns[shape.Stamp]) {
-		c.comparison.Carried = []int{shape.Stamp}
+	c.comparison.Shape = shape
+	for i, column := range shape.Columns {
+		if !compared(column) {
+			c.comparison.Carried = append(c.comparison.Carried, i)
+			shape.Columns[i].Optional = c.copy == nil // a command need not print it
+		}
 	}
 	for _, name := range sums {
 		if t := all.Columns[all.Index(name)].Type; family(t) != "number" || t.Name == "money" {

@@ -244,6 +244,23 @@ func TestWhereColumnsAndSums(t *testing.T) {
 	b.want("sum", []string{fmt.Sprint(result.Rows), sum.Source, sum.Copy, sum.Wrong}, "5", "52.50", "63.001", "10.501")
 }
 
+func TestALeftOutValueThatIsNamedLikeAMarkDeletesNoPrintedRow(t *testing.T) {
+	b := newBench(t, `
+		CREATE TABLE source AS SELECT id, 'paid' AS status, id % 2 AS is_deleted FROM generate_series(1, 2) AS id;
+		ALTER TABLE source ADD PRIMARY KEY (id)`)
+	for printed, want := range map[string][]string{
+		`id,status,is_deleted\n1,paid,1\n2,paid,0\n`: nil,
+		`id,status,is_deleted\n1,paid,0\n2,new,1\n`:  {"stale 2 status"},
+		`id,status\n1,paid\n2,paid\n`:                nil,
+	} {
+		c := &compare.Check{
+			Server: b.server(), Table: "source", Command: []string{"printf", printed}, Columns: []string{"status"},
+		}
+		_, got := run(t, c)
+		b.want(printed, got, want...)
+	}
+}
+
 func TestCausesComeFromStamps(t *testing.T) {
 	b := newBench(t, `
 		CREATE TABLE names AS SELECT id, 'Ada' AS name FROM generate_series(1, 9) AS id;
