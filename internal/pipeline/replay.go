@@ -18,7 +18,7 @@ const removed = -1
 // note takes an event, and reports whether it is a repeat that altered a row.
 func (r *replay) note(kind change.Kind, id, version int64, isNew bool) (altered bool) {
 	switch kind {
-	case change.Truncate:
+	case change.Truncate, change.Reset:
 		emptied, _ := change.SplitID(id)
 		for id := range r.latest {
 			if table, _ := change.SplitID(id); table == emptied || r.oneTable {
