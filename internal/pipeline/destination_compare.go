@@ -124,7 +124,8 @@ func (f *findings) note(ctx context.Context, t *target, wrong []compare.Differen
 	}
 	ids, err := f.identify(ctx, t, rows)
 	for i, id := range ids {
-		if id < 0 {
+		var isMarker bool
+		if f.audit.inbox.locked(func() { isMarker = f.audit.inbox.isMarker(id) }); isMarker {
 			continue
 		}
 		d, tables := wrong[i], f.audit.env.Tables

@@ -147,3 +147,14 @@ func TestADestinationThatLosesAMarkerGetsAVerdict(t *testing.T) {
 		t.Error("the marker was not lost and written again")
 	}
 }
+
+func TestAnInventedRowWithANegativeKeyIsNoMarker(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Disposable(t)
+	p := pipeline.Pipeline{
+		Destination: pipeline.Destination{Tables: []string{"copy"}},
+		Command: shell(server, "exec >&2; "+createCopy+`psql -Xqc "DELETE FROM copy; INSERT INTO copy TABLE items;
+			INSERT INTO copy SELECT -5000, version, payload, updated_at, deleted FROM items LIMIT 1"`),
+	}
+	meets(t, "missing=0,stale=0,ghost=1")(perform(t, server, "overwrite", time.Minute, p))
+}

@@ -163,15 +163,21 @@ func (in *inbox) followReplay(kind change.Kind, id, version int64, isNew bool) {
 	}
 }
 
+// isMarker reports whether the lab has written a marker with this id.
+func (in *inbox) isMarker(id int64) bool {
+	if id >= 0 || id == math.MinInt64 {
+		return false
+	}
+	table, number := change.SplitID(id)
+	return table < len(in.arrived) && number >= -in.markers
+}
+
 // takeMarker reports whether row is a marker.
 func (in *inbox) takeMarker(kind change.Kind, row *change.Row) bool {
-	if row.ID >= 0 || row.ID == math.MinInt64 {
+	if !in.isMarker(row.ID) {
 		return false
 	}
 	table, number := change.SplitID(row.ID)
-	if table >= len(in.arrived) || number < -in.markers {
-		return false
-	}
 	payload := row.Payload // a pipeline that mangles it is judged by the script's rows, not here
 	stale := strings.HasPrefix(payload, markerPrefix) && len(payload) == len(in.markerPayload) &&
 		payload != in.markerPayload
