@@ -110,14 +110,15 @@ func (a *audit) do(ctx context.Context, doing string, work func(context.Context,
 func (a *audit) doOn(
 	ctx context.Context, session *connection.OnDemand, doing string, work func(context.Context, *pgx.Conn) error,
 ) error {
-	limited, cancel := context.WithTimeout(ctx, max(a.Timeout, 10*time.Second))
+	limit := max(a.Timeout, 10*time.Second)
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	switch err := session.Do(limited, work); {
 	case err == nil:
 		return nil
 	case ctx.Err() == nil && limited.Err() != nil:
 		return fmt.Errorf("%s: another session's open transaction held it up for over %s",
-			doing, humanize.Duration(a.Timeout))
+			doing, humanize.Duration(limit))
 	default:
 		return fmt.Errorf("%s: %w", doing, err)
 	}
