@@ -4,13 +4,16 @@ package hunt_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/cdclab/cdclab/internal/pg"
 	"github.com/cdclab/cdclab/internal/pipeline/consumertest"
 	"github.com/cdclab/cdclab/internal/result"
 	"github.com/cdclab/cdclab/internal/scenario"
@@ -98,6 +101,27 @@ func TestNothingIsFoundInASoundConsumer(t *testing.T) {
 				t.Errorf("got %+v\n%+v", report, report.Finding)
 			}
 		})
+	}
+}
+
+func TestARerunThatCannotCleanUpIsReported(t *testing.T) {
+	h := huntFor(t, "resume-from-now")
+	var searched atomic.Bool
+	h.ShrinkFor, h.Progress = 0, func(line string) {
+		if strings.Contains(line, "Shrinking") {
+			searched.Store(true)
+		}
+	}
+	audit := h.Audit
+	h.Audit = func(ctx context.Context, s *scenario.Scenario) (*result.Result, string, error) {
+		r, folder, err := audit(ctx, s)
+		if searched.Load() && ctx.Err() == nil {
+			return nil, folder, pg.ErrLeftBehind
+		}
+		return r, folder, err
+	}
+	if _, err := h.Run(t.Context()); !errors.Is(err, pg.ErrLeftBehind) {
+		t.Errorf("got %v, want %v", err, pg.ErrLeftBehind)
 	}
 }
 

@@ -53,6 +53,8 @@ type Hunt struct {
 	// scoreless is the earliest run that had no score, twice.
 	scoreless *failure
 	toldAt    time.Time
+	// leftBehind is the error of the first rerun that could not clean up.
+	leftBehind error
 }
 
 // failure is a plan that the pipeline failed, or got no score in.
@@ -87,7 +89,7 @@ func (h *Hunt) Run(ctx context.Context) (*result.Hunt, error) {
 	if found = cmp.Or(found, h.scoreless); found != nil {
 		err = h.shrinkAndReport(ctx, found)
 	}
-	return &h.report, err
+	return &h.report, cmp.Or(err, h.leftBehind)
 }
 
 // search makes run n. One with no score is made again, as a busy machine may be to blame, and does not end the search.

@@ -177,7 +177,7 @@ func (r rerun) steady() bool { return r.failed >= reruns-1 }
 
 func (s *shrinker) rerun(ctx context.Context, f *failure) (r rerun) {
 	var mu sync.Mutex
-	_, _, _ = earliest(ctx, s.Jobs, func(n int) bool { return n < reruns },
+	_, _, err := earliest(ctx, s.Jobs, func(n int) bool { return n < reruns },
 		func(ctx context.Context, _ int) (*failure, error) {
 			again, err := s.fails(ctx, f.plan, false)
 			mu.Lock()
@@ -190,5 +190,6 @@ func (s *shrinker) rerun(ctx context.Context, f *failure) (r rerun) {
 			}
 			return nil, err
 		})
+	s.leftBehind = cmp.Or(s.leftBehind, err)
 	return r
 }
