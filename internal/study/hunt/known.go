@@ -24,7 +24,8 @@ type Known struct {
 // causes lists those that a failure can have, as the scorecard names them.
 func causes() []string {
 	names := []string{
-		"phantoms", "corrupt", "reordered", "missing", "stale", "ghost", "repeated", result.Exited, result.NoScore,
+		"phantoms", "corrupt", "reordered", "missing", "stale", "ghost", "repeated", change.Joined.String(),
+		result.Exited, result.NoScore,
 	}
 	for _, fate := range change.Losses {
 		names = append(names, fate.String())

@@ -133,6 +133,9 @@ func causeOfFailure(r *result.Result) string {
 		for _, check := range r.Expectations {
 			causes.AddIf(!check.Holds, string(check.Measure))
 		}
+	} else { // no fate above explains these rows, so a hunt that accepts a fate must still see them
+		causes.AddIf(c.WrongByCause[change.Joined] > 0, change.Joined.String())
+		causes.AddIf(missed(r, measure.Repeated), string(measure.Repeated))
 	}
 	return strings.Join(causes, ", ")
 }
