@@ -131,7 +131,8 @@ func (r *Result) Verdict() Verdict {
 	switch {
 	case v.Missed > 0:
 		v.Outcome = Fail
-	case len(r.Unstruck()) > 0 || r.Snapshot == NotHeld || r.Audited() && r.Captures[0].inDoubt():
+	case len(r.Unstruck()) > 0 || r.Snapshot == NotHeld,
+		r.Audited() && (r.Captures[0].inDoubt() || r.Truth.AllNoOps()):
 		v.Outcome = Unknown
 	case kept && r.Refusal != nil:
 		v.Outcome = Refused

@@ -177,6 +177,9 @@ type Totals struct {
 	RolledBack int64 `json:"rolled_back"`
 }
 
+// AllNoOps reports whether there were writes, and none of them touched a row.
+func (t Totals) AllNoOps() bool { return t.Operations > 0 && t.NoOps == t.Operations }
+
 // Totals counts the operations by what they did.
 func (t *Truth) Totals() Totals { return t.TotalsOf(-1) }
 

@@ -155,6 +155,7 @@ func WhyUnknown(r *result.Result) string {
 	sentences.AddIf(r.Snapshot == result.NotHeld, "No snapshot was held half-way through while the script wrote.")
 	sentences.AddIf(r.Audited() && r.Captures[0].MayHaveLost,
 		"Some states of a row cannot be told apart, and fewer events came than there were changes.")
+	sentences.AddIf(r.Audited() && r.Truth.AllNoOps(), "No write touched a row: each found none, or was refused.")
 	sentences = append(sentences, mostlyUnreadable(r)...)
 	return strings.Join(sentences, " ")
 }
