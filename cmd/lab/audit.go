@@ -63,10 +63,7 @@ out of order, and 3 if the pipeline dies or never catches up. Repeats pass.`,
 				return err
 			}
 
-			line := commandLine(cmd, args)
-			if len(command) > 0 {
-				line += " -- " + p.Program() + " ..."
-			}
+			line := commandLine(cmd, args) + programsOf(cmd, p, command).saved
 			runner.server.TCP = p.StartedByLab() // not every driver can use a socket
 			options := experiment.Options{Command: line, Stdin: cmd.InOrStdin(), Messages: cmd.ErrOrStderr()}
 			return runner.run(cmd, s, options)

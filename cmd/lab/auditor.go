@@ -26,9 +26,9 @@ type auditor struct {
 	// accepted has the trials that its file names as known failures.
 	accepted []scorecard.Trial
 	server   pg.Options
-	// flags are those that lab audit would need, and command is what came after --.
-	flags   string
-	command []string
+	// flags are those that lab audit would need.
+	flags    string
+	programs programs
 }
 
 // addAuditorFlags adds those of lab audit, but hides the two for a pipeline that the lab does not start.
@@ -70,7 +70,7 @@ func readAuditors(
 		_, file := filepath.Split(name)
 		p.Name = cmp.Or(p.Name, strings.TrimSuffix(file, filepath.Ext(file)), pipeline.DefaultName)
 		flags := strings.TrimPrefix(commandLine(cmd, nil, ownFlags...), cmd.CommandPath())
-		auditors = append(auditors, &auditor{p, accepted, server.Options, flags, command})
+		auditors = append(auditors, &auditor{p, accepted, server.Options, flags, programsOf(cmd, p, command)})
 	}
 	return auditors, nil
 }
@@ -85,20 +85,30 @@ func (a *auditor) jobs(asked int64) int {
 
 // typedCommand audits a scenario, with all that the user typed but a password.
 func (a *auditor) typedCommand(scenario string) string {
-	return a.commandWith(scenario, shell.Quote(withoutLiteralPasswords(a.command)...))
+	return "lab audit " + shell.Quote(scenario) + a.flags + a.programs.typed
 }
 
 // savedCommand is for a file, and so leaves out the program's arguments, which may be secret.
 func (a *auditor) savedCommand(scenario string) string {
-	return a.commandWith(scenario, a.pipeline.Program()+" ...")
+	return "lab audit " + shell.Quote(scenario) + a.flags + a.programs.saved
 }
 
-func (a *auditor) commandWith(scenario, program string) string {
-	line := "lab audit " + shell.Quote(scenario) + a.flags
-	if len(a.command) > 0 {
-		line += " -- " + program
+// programs is the end of a command line, which has the user's own commands. Typed has all but a password, and saved
+// no arguments.
+type programs struct{ typed, saved string }
+
+func programsOf(cmd *cobra.Command, p *pipeline.Pipeline, command []string) (end programs) {
+	var words []string
+	if line := cmd.Flag("destination-command"); line.Changed {
+		words, end.saved = []string{"--destination-command", line.Value.String()}, " --destination-command ..."
 	}
-	return line
+	if len(command) > 0 {
+		words, end.saved = slices.Concat(words, []string{"--"}, command), end.saved+" -- "+p.Program()+" ..."
+	}
+	if words != nil {
+		end.typed = " " + shell.Quote(withoutLiteralPasswords(words)...)
+	}
+	return end
 }
 
 // audit runs s, which lab audit knows by that name, on a server of its own. It returns out if it has saved the run

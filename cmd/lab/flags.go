@@ -141,10 +141,11 @@ func requirePositive(cmd *cobra.Command, flags ...string) error {
 	return nil
 }
 
-// unrecordedFlags lists the flags that say where a run happens or how it is shown, not what it is.
+// unrecordedFlags lists the flags that say where a run happens or how it is shown, not what it is, and one that
+// [programs] adds.
 var unrecordedFlags = []string{
 	"dsn", "pg-bin", "disposable", "out", "keep", "format", "full", "destination-dsn", "env-file",
-	"only", "accept", "jobs",
+	"only", "accept", "jobs", "destination-command",
 }
 
 // commandLine returns the command that repeats a run, without the flags in except.

@@ -9,8 +9,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -183,15 +183,15 @@ func (f *scorecardFlags) entrants(
 	return entrants, nil
 }
 
+var typedPrograms = regexp.MustCompile(`(?s)( --destination-command| --) .*`)
+
 // withoutArguments is a scorecard as it is saved. Like a run, it keeps no program's arguments, which may be secret.
 func withoutArguments(card *result.Scorecard) *result.Scorecard {
 	kept := &result.Scorecard{}
 	for _, p := range card.Pipelines {
 		p.Trials = slices.Clone(p.Trials)
 		for i, t := range p.Trials {
-			if flags, _, found := strings.Cut(t.Command, " -- "); found {
-				p.Trials[i].Command = flags + " -- ..."
-			}
+			p.Trials[i].Command = typedPrograms.ReplaceAllString(t.Command, "$1 ...")
 		}
 		kept.Pipelines = append(kept.Pipelines, p)
 	}
